@@ -1,0 +1,28 @@
+zstd = dependency('libzstd')
+
+# The only part of writers/ that libtrace.so links. Its user picks the static or the shared zstd.
+segment_encoder_library = static_library(
+  'segment_encoder',
+  'segment/block_encoder.cpp',
+  'segment/format.cpp',
+  'segment/segment_writer.cpp',
+  include_directories: project_includes,
+  dependencies: zstd.partial_dependency(compile_args: true),
+  gnu_symbol_visibility: 'inlineshidden',
+)
+
+writers_sources = files('segment/block_decoder.cpp')
+writers_dependencies = [zstd]
+writers = declare_dependency(
+  link_with: [
+    static_library(
+      'writers',
+      writers_sources,
+      include_directories: project_includes,
+      dependencies: writers_dependencies,
+    ),
+    segment_encoder_library,
+  ],
+  include_directories: project_includes,
+  dependencies: writers_dependencies,
+)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace gputape::segment {
+
+// Numbers distinct keys from 0 in the order of their first sight. The caller stores the keys.
+class HashIndex {
+ public:
+  // Gives the number of the key for which is_key(number) holds; if that equals the earlier size(),
+  // the key is new.
+  uint32_t number_of(uint64_t hash, auto is_key) {
+    if (size_ * size_t{2} >= slots_.size()) [[unlikely]] {
+      grow();
+    }
+    const auto tag = static_cast<uint32_t>((hash * 0x9e3779b97f4a7c15) >> 32);
+    for (size_t at = tag;; ++at) {
+      Slot& slot = slots_[at & (slots_.size() - 1)];
+      if (slot.number == kFree) {
+        slot = {tag, size_};
+        return size_++;
+      }
+      if (slot.tag == tag && is_key(slot.number)) return slot.number;
+    }
+  }
+
+  [[nodiscard]] uint32_t size() const { return size_; }
+
+  void clear() {
+    if (size_ != 0) std::fill(slots_.begin(), slots_.end(), Slot{});
+    size_ = 0;
+  }
+
+ private:
+  static constexpr uint32_t kFree = UINT32_MAX;
+
+  struct Slot {
+    uint32_t tag = 0;
+    uint32_t number = kFree;
+  };
+
+  void grow() {
+    std::vector<Slot> larger(std::max<size_t>(16, slots_.size() * 2));
+    for (const Slot& slot : slots_) {
+      if (slot.number == kFree) continue;
+      size_t at = slot.tag;
+      while (larger[at & (larger.size() - 1)].number != kFree) ++at;
+      larger[at & (larger.size() - 1)] = slot;
+    }
+    slots_.swap(larger);
+  }
+
+  std::vector<Slot> slots_;
+  uint32_t size_ = 0;
+};
+
+}  // namespace gputape::segment

@@ -1,0 +1,136 @@
+#include "writers/segment/segment_writer.hpp"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+#include <system_error>
+
+namespace gputape::segment {
+namespace {
+
+constexpr mode_t kPrivateFolder = 0700;
+constexpr mode_t kPrivateFile = 0600;
+
+[[noreturn]] void fail(int error, const std::string& what) {
+  throw std::system_error(error, std::generic_category(), what);
+}
+
+uint64_t random_id() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  // Kept if a sandbox refuses getrandom.
+  uint64_t id = static_cast<uint64_t>(now.tv_nsec) << 34 ^ now.tv_sec << 22 ^ getpid();
+  [[maybe_unused]] const ssize_t got = getrandom(&id, sizeof id, GRND_NONBLOCK);
+  return id;
+}
+
+std::string utc_stamp(Nanoseconds time) {
+  const time_t seconds = time / 1'000'000'000;
+  tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &parts)};
+}
+
+// A host name may hold any byte, and an imported one comes from a file.
+std::string file_name_from(std::string_view host) {
+  std::string name(host.empty() ? "host" : host.substr(0, 64));
+  for (char& letter : name) {
+    const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+                       (letter >= '0' && letter <= '9');
+    if (!plain && (&letter == name.data() || (letter != '-' && letter != '.'))) letter = '_';
+  }
+  return name;
+}
+
+}  // namespace
+
+void make_folders(const std::string& path) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string folder = path.substr(0, end);
+    if (mkdir(folder.c_str(), kPrivateFolder) == 0) continue;
+    const int error = errno;
+    struct stat found {};
+    if (stat(folder.c_str(), &found) != 0) fail(error, "cannot create " + folder);
+    if (!S_ISDIR(found.st_mode)) fail(ENOTDIR, "cannot create " + path);
+  }
+}
+
+std::string make_process_folder(const std::string& run_folder, std::string_view host, uint32_t pid,
+                                Nanoseconds started) {
+  make_folders(run_folder);
+  const std::string name = run_folder + "/" + file_name_from(host) + "-" + std::to_string(pid) +
+                           "-" + utc_stamp(started);
+  // After an exec, or in a twin container, all three parts of the name can be the same.
+  for (int attempt = 1;; ++attempt) {
+    std::string folder = attempt == 1 ? name : name + "-" + std::to_string(attempt);
+    if (mkdir(folder.c_str(), kPrivateFolder) == 0) return folder;
+    if (const int error = errno; error != EEXIST) fail(error, "cannot write in " + run_folder);
+  }
+}
+
+SegmentWriter::SegmentWriter(std::string process_folder)
+    : folder_(std::move(process_folder)), process_(random_id()) {}
+
+void SegmentWriter::write_facts(SealedBlock facts) {
+  facts_ = std::move(facts);
+  append((size_ == 0 ? file_header_bytes() : "") + framed(facts_, kFactsBlock));
+}
+
+void SegmentWriter::write_data(SealedBlock block) {
+  std::string bytes;
+  if (size_ == 0) {
+    bytes = file_header_bytes();
+    if (!facts_.compressed.empty()) bytes += framed(facts_, kFactsBlock);
+  }
+  append(bytes + framed(block, 0));
+  ++sequence_;
+  records_ += block.header.records;
+}
+
+void SegmentWriter::finish_segment() {
+  if (size_ != 0) ++segment_;
+  size_ = 0;
+}
+
+std::string SegmentWriter::segment_path() const {
+  constexpr size_t kDigits = 6;
+  std::string number = std::to_string(segment_);
+  if (number.size() < kDigits) number.insert(0, kDigits - number.size(), '0');
+  return folder_ + "/" + number + std::string(kFileExtension);
+}
+
+std::string SegmentWriter::framed(SealedBlock& block, uint16_t flags) const {
+  block.header.flags = flags | flags_;
+  block.header.process = process_;
+  block.header.sequence = sequence_;
+  block.header.records_before = records_;
+  return block_header_bytes(block.header) + block.compressed;
+}
+
+void SegmentWriter::append(std::string_view bytes) {
+  const std::string path = segment_path();
+  const int flags = O_WRONLY | O_APPEND | O_CLOEXEC | (size_ == 0 ? O_CREAT : 0);
+  const int file = open(path.c_str(), flags, kPrivateFile);
+  int error = file < 0 ? errno : 0;
+  while (error == 0 && !bytes.empty()) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+      size_ += written;
+    } else if (errno != EINTR) {
+      error = errno;
+    }
+  }
+  // NFS reports a full disk or quota only here.
+  if (file >= 0 && close(file) != 0 && error == 0 && errno != EINTR) error = errno;
+  if (error != 0) fail(error, "cannot write " + path);
+}
+
+}  // namespace gputape::segment

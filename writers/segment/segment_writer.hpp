@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "writers/segment/format.hpp"
+
+namespace gputape::segment {
+
+constexpr uint64_t kDefaultSegmentSize = 64'000'000;
+
+// Makes the folder and its missing parents, private to the user. Throws std::system_error.
+void make_folders(const std::string& path);
+
+// Makes a new folder for one process in the run's folder, and gives its path. `started` is Unix
+// time. Throws std::system_error.
+std::string make_process_folder(const std::string& run_folder, std::string_view host, uint32_t pid,
+                                Nanoseconds started);
+
+// Appends the blocks of one process to numbered segments. Every call throws std::system_error if
+// the write fails. No descriptor stays open between calls: a job may close or inherit any.
+class SegmentWriter {
+ public:
+  explicit SegmentWriter(std::string process_folder);
+
+  // The block must hold all facts so far, since it also opens each later segment.
+  void write_facts(SealedBlock facts);
+  void write_data(SealedBlock block);
+
+  // The next write starts a new segment.
+  void finish_segment();
+  void note_deleted_segments() { flags_ |= kOlderSegmentsDeleted; }
+
+  [[nodiscard]] const std::string& folder() const { return folder_; }
+  [[nodiscard]] std::string segment_path() const;
+  [[nodiscard]] uint64_t segment_size() const { return size_; }
+
+ private:
+  std::string framed(SealedBlock& block, uint16_t flags) const;
+  void append(std::string_view bytes);
+
+  std::string folder_;
+  uint64_t process_;
+  SealedBlock facts_;
+  uint32_t segment_ = 0;
+  uint64_t size_ = 0;
+  uint32_t sequence_ = 0;
+  uint64_t records_ = 0;
+  uint16_t flags_ = 0;
+};
+
+}  // namespace gputape::segment

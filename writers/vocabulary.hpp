@@ -1,0 +1,27 @@
+#pragma once
+
+// Kineto's words for the enumerations of records.hpp, indexed by value.
+
+#include <array>
+#include <string_view>
+
+#include "writers/records.hpp"
+
+namespace gputape {
+
+constexpr std::array<std::string_view, 11> kCopyDirectionNames = {
+    "Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"};
+constexpr std::array<std::string_view, 8> kMemoryKindNames = {
+    "Unknown", "Pageable", "Pinned",        "Device",
+    "Array",   "Managed",  "Device Static", "Managed Static"};
+constexpr std::array<std::string_view, 5> kSyncKindNames = {
+    "Unknown Sync", "Event Sync", "Stream Wait Event", "Stream Sync", "Context Sync"};
+
+// A value from a newer release gets the first name, which is always the unknown one.
+template <class Enum, size_t Size>
+constexpr std::string_view name_in(const std::array<std::string_view, Size>& names, Enum value) {
+  const auto index = static_cast<size_t>(value);
+  return names[index < Size ? index : 0];
+}
+
+}  // namespace gputape
