@@ -1,0 +1,42 @@
+"""./dev test: the unit tests, then the end-to-end tests. Other arguments go to pytest."""
+
+from pathlib import Path
+
+from scripts import downloads
+from scripts.build import build, meson
+from scripts.common import ROOT, run, say
+
+# AddressSanitizer and ThreadSanitizer cannot share a process, so each gets a build.
+SANITIZED_BUILDS = {"build-asan": "address,undefined", "build-tsan": "thread"}
+
+
+def failed_suites(folder: Path, pytest_arguments: list[str]) -> list[str]:
+    unit = run(
+        meson(),
+        *("test", f"-C{folder}", "--no-rebuild", "--print-errorlogs", "--no-suite=end-to-end"),
+        env={"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"},
+        check=False,
+    )
+    end_to_end = run(
+        downloads.TEST_TOOLS.python,
+        *("-m", "pytest", "--require-tools", *pytest_arguments),
+        env={"GPUTAPE_BUILD": str(folder)},
+        check=False,
+    )
+    statuses = {"unit": unit, "end-to-end": end_to_end}
+    return [f"{suite} tests in {folder.name}" for suite, status in statuses.items() if status]
+
+
+def main(arguments: list[str]) -> int:
+    pytest_arguments = [argument for argument in arguments if argument != "--sanitize"]
+    downloads.install_test_tools()
+    failures = []
+    if "--sanitize" in arguments:
+        for name, sanitizers in SANITIZED_BUILDS.items():
+            folder = build(ROOT / name, f"-Db_sanitize={sanitizers}", "-Db_lundef=false")
+            failures += failed_suites(folder, pytest_arguments)
+    else:
+        failures += failed_suites(build(), pytest_arguments)
+    if failures:
+        say("FAILED: " + ", ".join(failures))
+    return 1 if failures else 0

@@ -1,0 +1,115 @@
+"""Finds a CUDA toolkit that has all that the build needs.
+
+Meson runs `python3 -m scripts.toolkit [HOME]`, which prints the toolkit's folder, nvcc, the folder
+of libcudart and then the include folders, one to a line.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.common import say
+from scripts.downloads import TOOLKIT
+
+OLDEST_VERSION = 12000
+HEADERS = (
+    "cuda.h",
+    "cuda_runtime.h",
+    "cuda_occupancy.h",
+    "cuda_profiler_api.h",
+    "cupti.h",
+    "nvtx3/nvToolsExt.h",
+)
+INCLUDE_FOLDERS = ("include", "extras/CUPTI/include")
+
+
+class UnusableError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    home: Path
+    nvcc: Path
+    libraries: Path
+    includes: list[Path]
+
+
+def inspect(home: Path) -> Toolkit:
+    nvcc = home / "bin" / "nvcc"
+    if not nvcc.exists():
+        raise UnusableError("it has no bin/nvcc")
+    includes = [home / name for name in INCLUDE_FOLDERS if (home / name).is_dir()]
+    headers = {}
+    for header in HEADERS:
+        copies = [folder / header for folder in includes if (folder / header).exists()]
+        if not copies:
+            raise UnusableError(f"it has no {header}")
+        headers[header] = copies[0]
+    version = re.search(r"#define CUDA_VERSION (\d+)", headers["cuda.h"].read_text())
+    if version is None or int(version[1]) < OLDEST_VERSION:
+        raise UnusableError(f"it is older than CUDA {OLDEST_VERSION // 1000}")
+    for pattern in ("lib64", "lib", "lib/*-linux-gnu"):
+        for cudart in home.glob(f"{pattern}/libcudart.so"):
+            return Toolkit(home, nvcc, cudart.parent, includes)
+    raise UnusableError("it has no libcudart.so")
+
+
+def home_of(nvcc: str) -> Path:
+    """Asks nvcc where it lives, because the one on PATH is often a wrapper script."""
+    plan = subprocess.run(
+        [nvcc, "--dryrun", "-E", "-x", "cu", os.devnull],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    top = re.search(r"^#\$ TOP=(.+)$", plan.stderr, re.MULTILINE)
+    return Path(top[1]).resolve() if top else Path(nvcc).resolve().parent.parent
+
+
+def candidates() -> Iterator[Path]:
+    if home := os.environ.get("CUDA_HOME"):
+        yield Path(home).absolute()
+    if nvcc := shutil.which("nvcc"):
+        yield home_of(nvcc)
+    if Path("/usr/local/cuda").is_dir():
+        yield Path("/usr/local/cuda")
+    if TOOLKIT.is_installed():
+        yield TOOLKIT.home
+
+
+def find() -> Toolkit | None:
+    for home in candidates():
+        try:
+            return inspect(home)
+        except UnusableError as error:
+            say(f"not using the CUDA toolkit in {home}: {error}")
+    return None
+
+
+def find_or_install() -> Toolkit:
+    if toolkit := find():
+        return toolkit
+    TOOLKIT.install()
+    return inspect(TOOLKIT.home)
+
+
+def main(chosen_home: str = "") -> None:
+    try:
+        toolkit = inspect(Path(chosen_home)) if chosen_home else find()
+    except UnusableError as error:
+        sys.exit(f"cannot use the CUDA toolkit in {chosen_home}: {error}")
+    if toolkit is None:
+        sys.exit("found no CUDA toolkit: set CUDA_HOME, or run ./dev build, which installs one")
+    # The compiler searches /usr/include already, and naming it again breaks #include_next.
+    includes = [folder for folder in toolkit.includes if folder != Path("/usr/include")]
+    print(toolkit.home, toolkit.nvcc, toolkit.libraries, *includes, sep="\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,167 @@
+"""Fixtures of the end-to-end tests. A test reads like this:
+
+def test_kernels_are_recorded(cuda, libtrace, build, gputape, tmp_path):
+    traced = cuda.with_preload(libtrace).with_variables(GPUTAPE_OUTPUT=tmp_path / "run")
+    traced.run(build.example("pipeline"))
+    assert "kernel" in gputape("info", tmp_path / "run").stdout
+"""
+
+import functools
+import importlib.util
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from scripts import downloads
+from scripts.common import ROOT
+from tests.support.build_folder import BuildFolder
+from tests.support.environment import Environment, clean_variables
+from tests.support.perfetto_sql import Perfetto
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--gpu", action="store_true", help="use the real GPU, not the simulator")
+    parser.addoption("--require-tools", action="store_true", help="fail if a tool is missing")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects by marker.
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    unmet = "simulator" if config.getoption("--gpu") else "gpu"
+    for item in items:
+        if "cuda" in item.fixturenames:
+            item.add_marker("cuda")
+        if item.get_closest_marker(unmet):
+            item.add_marker(pytest.mark.skip(reason=f"needs the {unmet}"))
+
+
+class Tools:
+    """What ./dev test installs. A missing one skips the test, or fails it under ./dev test."""
+
+    def __init__(self, required: bool) -> None:
+        self._required = required
+
+    def missing(self, name: str) -> NoReturn:
+        stop = pytest.fail if self._required else pytest.skip
+        stop(f"{name} is not installed; ./dev test installs it")
+
+    def folder(self, download: downloads.Download) -> Path:
+        return download.folder if download.is_installed() else self.missing(download.name)
+
+    def need_module(self, name: str) -> None:
+        if importlib.util.find_spec(name) is None:
+            self.missing(name)
+
+
+@pytest.fixture(scope="session")
+def tools(pytestconfig: pytest.Config) -> Tools:
+    return Tools(pytestconfig.getoption("--require-tools"))
+
+
+@pytest.fixture(scope="session")
+def build() -> BuildFolder:
+    """The build under test: GPUTAPE_BUILD, or build/."""
+    folder = BuildFolder()
+    if not folder.gputape.exists():
+        pytest.exit(f"{folder.gputape} is missing: run ./dev build", pytest.ExitCode.USAGE_ERROR)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def libtrace(build: BuildFolder) -> Path:
+    return build.libtrace
+
+
+@pytest.fixture(scope="session")
+def on_gpu(pytestconfig: pytest.Config) -> bool:
+    """Whether `cuda` is the real GPU."""
+    return bool(pytestconfig.getoption("--gpu"))
+
+
+@pytest.fixture
+def bare(tmp_path: Path) -> Environment:
+    """This machine with no sanitizer runtime preloaded: for programs that load none of ours."""
+    return Environment(clean_variables(), tmp_path)
+
+
+@pytest.fixture
+def host(build: BuildFolder, tmp_path: Path) -> Environment:
+    """This machine, with whatever CUDA it has, working in tmp_path. It can load libtrace.so."""
+    return build.host_environment(tmp_path)
+
+
+@pytest.fixture
+def cuda(build: BuildFolder, host: Environment, on_gpu: bool) -> Environment:
+    """Where CUDA programs run: the simulator, or with --gpu the real GPU."""
+    return host if on_gpu else host.with_libraries(build.simulator)
+
+
+@pytest.fixture
+def gputape(build: BuildFolder, bare: Environment) -> Callable[..., Any]:
+    """gputape("info", folder, status=0). To trace, use cuda.run(build.gputape, "run", ...)."""
+    strict = bare.with_variables(UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1")
+    return functools.partial(strict.run, build.gputape)
+
+
+@pytest.fixture
+def real_driver(tools: Tools, host: Environment) -> Callable[[str], Environment]:
+    """real_driver("595" or "575"): NVIDIA's driver, which sees no device even if there is one."""
+
+    def environment(version: str) -> Environment:
+        folder = tools.folder(downloads.DRIVERS[version]) / "cuda-compat"
+        return host.with_libraries(folder).with_variables(CUDA_VISIBLE_DEVICES="")
+
+    return environment
+
+
+@pytest.fixture(scope="session")
+def real_cupti(tools: Tools) -> Callable[[str], Path]:
+    """real_cupti("12.1", "12.9", "13.2" or "13.5"): the library. Its headers are in ../include."""
+
+    def library(version: str) -> Path:
+        return next(tools.folder(downloads.CUPTIS[version]).glob("nvidia/*/lib/libcupti.so.*"))
+
+    return library
+
+
+@pytest.fixture(scope="session")
+def torch_python(tools: Tools, on_gpu: bool) -> Path:
+    """A Python with pip's CUDA build of PyTorch. On a GPU, the machine's own comes first."""
+    if on_gpu and importlib.util.find_spec("torch"):
+        return Path(sys.executable)
+    return tools.folder(downloads.TORCH) / "bin" / "python"
+
+
+@pytest.fixture(scope="session", params=downloads.PERFETTOS)
+def perfetto(request: pytest.FixtureRequest, tools: Tools) -> Perfetto:
+    """perfetto.query(trace, "SQL", ...). The test runs once for each version of Perfetto."""
+    tools.need_module("perfetto")
+    node = downloads.system_node() or tools.folder(downloads.NODE) / "bin" / "node"
+    return Perfetto(node, tools.folder(downloads.PERFETTOS[request.param]))
+
+
+@pytest.fixture
+def temporal_breakdown(tools: Tools, bare: Environment) -> Callable[..., list[dict[str, float]]]:
+    """temporal_breakdown(trace, ...): HolisticTraceAnalysis's, a row for each rank."""
+    tools.need_module("hta")
+
+    def breakdown(*traces: Path, round_to_microseconds: bool = True) -> list[dict[str, float]]:
+        output = bare.folder / "temporal_breakdown.json"
+        script = ROOT / "tests" / "support" / "hta_breakdown.py"
+        hta = bare.with_variables(HTA_DISABLE_NS_ROUNDING=int(not round_to_microseconds))
+        hta.run(sys.executable, script, output, *traces)
+        return list(json.loads(output.read_text()))
+
+    return breakdown
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """../shared, which holds real traces that are not ours to distribute."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "traces").is_dir():
+        pytest.skip(f"there are no real traces in {folder / 'traces'}")
+    return folder

@@ -1,0 +1,42 @@
+"""Where things are in a build folder."""
+
+import functools
+import os
+import re
+from pathlib import Path
+
+from scripts.common import ROOT, output_of
+from tests.support.environment import Environment, clean_variables
+
+
+class BuildFolder:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = (folder or Path(os.environ.get("GPUTAPE_BUILD") or ROOT / "build")).resolve()
+        self.gputape = self.folder / "tools" / "gputape"
+        self.libtrace = self.folder / "inject" / "libtrace.so"
+        self.simulator = self.folder / "tests" / "simulator"
+
+    def program(self, name: str) -> Path:
+        return self.folder / "tests" / "programs" / name
+
+    def example(self, name: str) -> Path:
+        return self.folder / "examples" / name
+
+    @functools.cached_property
+    def sanitizer_runtime(self) -> Path | None:
+        """libasan or libtsan, in a sanitized build."""
+        found = re.search(r"lib[at]san\.so\S* => (/\S+)", output_of("ldd", self.gputape))
+        return Path(found[1]) if found else None
+
+    def host_environment(self, folder: Path) -> Environment:
+        """This machine as it is, made able to load the libraries of this build."""
+        host = Environment(clean_variables(), folder)
+        if self.sanitizer_runtime is None:
+            return host
+        return host.with_preload(self.sanitizer_runtime).with_variables(
+            # Python, the shell and the driver leak by design, and the runtime is in all of them.
+            # Fatal signals are left alone so that a job that crashes ends as it would untraced.
+            ASAN_OPTIONS="detect_leaks=0:protect_shadow_gap=0:handle_segv=0",
+            UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1",
+            TSAN_OPTIONS="halt_on_error=1:die_after_fork=0:handle_segv=0",
+        )

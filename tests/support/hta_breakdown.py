@@ -1,0 +1,21 @@
+"""usage: hta_breakdown.py OUT.json TRACE...
+
+Writes HolisticTraceAnalysis's temporal breakdown, a row for each rank. A program of its own,
+because HTA forks, reads its switches from the environment and logs to standard output.
+"""
+
+import sys
+from pathlib import Path
+
+from hta.trace_analysis import TraceAnalysis
+
+
+def main(output: str, *traces: str) -> None:
+    # Given a list of files, HTA finds each one's rank as it does for a user's folder.
+    analysis = TraceAnalysis(trace_files=list(traces), trace_dir="/")
+    breakdown = analysis.get_temporal_breakdown(visualize=False)
+    Path(output).write_text(breakdown.to_json(orient="records"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
