@@ -33,6 +33,7 @@ endforeach
 # Headers only: nothing that we ship links a CUDA library.
 cuda_headers = declare_dependency(compile_args: cuda_include_args)
 
+subdir('common')
 subdir('writers')
 subdir('collectors')
 subdir('inject')

@@ -7,12 +7,12 @@ segment_encoder_library = static_library(
   'segment/format.cpp',
   'segment/segment_writer.cpp',
   include_directories: project_includes,
-  dependencies: zstd.partial_dependency(compile_args: true),
+  dependencies: [common, zstd.partial_dependency(compile_args: true)],
   gnu_symbol_visibility: 'inlineshidden',
 )
 
 writers_sources = files('segment/block_decoder.cpp')
-writers_dependencies = [zstd]
+writers_dependencies = [common, zstd]
 writers = declare_dependency(
   link_with: [
     static_library(

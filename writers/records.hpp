@@ -298,7 +298,7 @@ enum class LossReason : uint8_t {
   RangeEndNoStart = 4,    // A pop with no push. Nothing is missing.
   TooManyOpenRanges = 5,  // Closed early, or not listed as open.
   NotImported = 6,        // Events of a Kineto trace that have no record.
-  RecordingStopped = 7,   // In memory when the recording had to stop.
+  NameNotKept = 7,        // Counts registered NVTX strings for which there was no room.
 };
 
 // Records that are not in the recording. Start and end bound them where that is known.

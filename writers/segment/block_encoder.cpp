@@ -49,7 +49,8 @@ void BlockEncoder::FreeCompressor::operator()(ZSTD_CCtx_s* compressor) const {
   ZSTD_freeCCtx(compressor);
 }
 
-BlockEncoder::BlockEncoder() : compressor_(ZSTD_createCCtx()) {
+BlockEncoder::BlockEncoder(size_t rows_when_full)
+    : rows_when_full_(std::min(rows_when_full, kRowsWhenFull)), compressor_(ZSTD_createCCtx()) {
   if (!compressor_) throw std::bad_alloc();
   checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel));
   checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1));

@@ -15,7 +15,9 @@ namespace gputape::segment {
 // Gathers records into columns and seals them as a compressed block that decodes alone.
 class BlockEncoder {
  public:
-  BlockEncoder();
+  static constexpr size_t kRowsWhenFull = 32768;
+
+  explicit BlockEncoder(size_t rows_when_full = kRowsWhenFull);
 
   // Texts are copied. Times must lie in [0, kMaxTime).
   template <class Record>
@@ -33,7 +35,7 @@ class BlockEncoder {
 
   // Time to seal. This is far below the reader's limits, which leaves room for closing records.
   [[nodiscard]] bool full() const {
-    return rows_ >= kRowsWhenFull || texts_.bytes().size() >= kTextBytesWhenFull;
+    return rows_ >= rows_when_full_ || texts_.bytes().size() >= kTextBytesWhenFull;
   }
   [[nodiscard]] bool empty() const { return rows_ == 0; }
 
@@ -45,7 +47,6 @@ class BlockEncoder {
   SealedBlock seal(ClockPair now);
 
  private:
-  static constexpr size_t kRowsWhenFull = 32768;
   static constexpr size_t kTextBytesWhenFull = size_t{1} << 20;
 
   struct FreeCompressor {
@@ -56,6 +57,7 @@ class BlockEncoder {
 
   ForEachKind<TableEncoder> tables_;
   TextTable texts_;
+  size_t rows_when_full_;
   size_t rows_ = 0;
   uint32_t records_ = 0;
   Nanoseconds first_ = kMaxTime;

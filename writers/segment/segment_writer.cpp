@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <ctime>
 #include <system_error>
+
+#include "common/clock.hpp"
+#include "common/file_names.hpp"
+#include "common/units.hpp"
 
 namespace gputape::segment {
 namespace {
@@ -21,31 +23,10 @@ constexpr mode_t kPrivateFile = 0600;
 }
 
 uint64_t random_id() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
   // Kept if a sandbox refuses getrandom.
-  uint64_t id = static_cast<uint64_t>(now.tv_nsec) << 34 ^ now.tv_sec << 22 ^ getpid();
+  auto id = static_cast<uint64_t>(read_clock(CLOCK_REALTIME)) << 22 ^ getpid();
   [[maybe_unused]] const ssize_t got = getrandom(&id, sizeof id, GRND_NONBLOCK);
   return id;
-}
-
-std::string utc_stamp(Nanoseconds time) {
-  const time_t seconds = time / 1'000'000'000;
-  tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &parts)};
-}
-
-// A host name may hold any byte, and an imported one comes from a file.
-std::string file_name_from(std::string_view host) {
-  std::string name(host.empty() ? "host" : host.substr(0, 64));
-  for (char& letter : name) {
-    const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-                       (letter >= '0' && letter <= '9');
-    if (!plain && (&letter == name.data() || (letter != '-' && letter != '.'))) letter = '_';
-  }
-  return name;
 }
 
 }  // namespace
@@ -65,8 +46,8 @@ void make_folders(const std::string& path) {
 std::string make_process_folder(const std::string& run_folder, std::string_view host, uint32_t pid,
                                 Nanoseconds started) {
   make_folders(run_folder);
-  const std::string name = run_folder + "/" + file_name_from(host) + "-" + std::to_string(pid) +
-                           "-" + utc_stamp(started);
+  const std::string name = run_folder + "/" + safe_file_name(host.empty() ? "host" : host) + "-" +
+                           std::to_string(pid) + "-" + utc_stamp(started);
   // After an exec, or in a twin container, all three parts of the name can be the same.
   for (int attempt = 1;; ++attempt) {
     std::string folder = attempt == 1 ? name : name + "-" + std::to_string(attempt);
@@ -89,9 +70,11 @@ void SegmentWriter::write_data(SealedBlock block) {
     bytes = file_header_bytes();
     if (!facts_.compressed.empty()) bytes += framed(facts_, kFactsBlock);
   }
-  append(bytes + framed(block, 0));
+  bytes += framed(block, 0);
+  // Counted even if the write fails, so that later blocks show what is missing.
   ++sequence_;
   records_ += block.header.records;
+  append(bytes);
 }
 
 void SegmentWriter::finish_segment() {

@@ -1,0 +1,78 @@
+#include "common/environment.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <climits>
+
+#include "common/clock.hpp"
+#include "common/file_names.hpp"
+#include "common/units.hpp"
+
+namespace gputape {
+
+// Not getenv: bash defines its own, which does not work yet when a preloaded library starts.
+std::string_view variable(std::string_view name) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (**entry != name.front()) continue;
+    const std::string_view text(*entry);
+    if (text.starts_with(name) && text.substr(name.size()).starts_with('=')) {
+      return text.substr(name.size() + 1);
+    }
+  }
+  return {};
+}
+
+bool names_our_library(std::string_view path) { return base_name(path) == kLibraryName; }
+
+std::optional<std::string> injection_conflict(const char* injection_variable) {
+  const std::string_view holder = variable(injection_variable);
+  // Some sites set it to "none", only to keep Kineto from starting itself.
+  if (holder.empty() || holder == "none" || names_our_library(holder)) return std::nullopt;
+  return std::string(injection_variable) + " is held by another tool (" + std::string(holder) +
+         "); run without that tool, or unset the variable";
+}
+
+std::string job_id() {
+  if (const std::string_view job = variable("SLURM_JOB_ID"); !job.empty()) {
+    const std::string_view step = variable("SLURM_STEP_ID");
+    return std::string(job) + (step.empty() ? "" : ".") + std::string(step);
+  }
+  for (const char* name : {"PBS_JOBID", "LSB_JOBID", "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE",
+                           "OMPI_MCA_ess_base_jobid"}) {
+    // torchrun's id is "none" unless it is given one.
+    const std::string_view job = variable(name);
+    if (!job.empty() && job != "none") return std::string(job);
+  }
+  return {};
+}
+
+std::optional<int64_t> rank_from_environment() {
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+    const std::string_view text = variable(name);
+    uint32_t rank = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), rank);
+    if (error == std::errc() && end == text.end()) return rank;
+  }
+  return std::nullopt;
+}
+
+std::string default_run_folder() {
+  const std::string job = job_id();
+  if (!job.empty()) return absolute_path("gputape-" + safe_file_name(job));
+  const std::string to_the_second = utc_stamp(read_clock(CLOCK_REALTIME));
+  return absolute_path("gputape-" + to_the_second.substr(0, to_the_second.size() - 2) + "-" +
+                       std::to_string(getpid()));
+}
+
+std::string absolute_path(std::string_view path) {
+  std::array<char, PATH_MAX> folder{};
+  if (path.starts_with('/') || getcwd(folder.data(), folder.size()) == nullptr) {
+    return std::string(path);
+  }
+  const std::string_view base(folder.data());
+  return std::string(base == "/" ? "" : base) + "/" + std::string(path);
+}
+
+}  // namespace gputape

@@ -1,0 +1,32 @@
+#pragma once
+
+// What a job's environment variables say, and those through which libtrace.so gets in.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gputape {
+
+constexpr const char* kCudaInjectionVariable = "CUDA_INJECTION64_PATH";
+constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
+constexpr std::string_view kLibraryName = "libtrace.so";
+
+// Empty if it is not set. Races with setenv like any getenv, so never call it on a thread of ours.
+std::string_view variable(std::string_view name);
+
+bool names_our_library(std::string_view path);
+
+// Each injection variable has room for one tool. If another has this one, says so, with the remedy.
+std::optional<std::string> injection_conflict(const char* injection_variable);
+
+// The scheduler's or launcher's id for the job, or empty.
+std::string job_id();
+std::optional<int64_t> rank_from_environment();
+
+// An absolute path in the working folder, the same for all ranks of a job that has an id.
+std::string default_run_folder();
+std::string absolute_path(std::string_view path);
+
+}  // namespace gputape

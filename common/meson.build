@@ -1,0 +1,15 @@
+# What libtrace.so and the gputape command must agree on. It includes nothing from other folders.
+common = declare_dependency(
+  link_with: static_library(
+    'common',
+    'cuda_calls.cpp',
+    'environment.cpp',
+    'proc.cpp',
+    'runner_link.cpp',
+    'settings.cpp',
+    'units.cpp',
+    include_directories: project_includes,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  include_directories: project_includes,
+)

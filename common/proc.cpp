@@ -1,0 +1,55 @@
+#include "common/proc.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <string_view>
+
+namespace gputape {
+
+std::string read_small_file(const std::string& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return {};
+  std::array<char, 4096> bytes{};
+  const ssize_t size = read(file, bytes.data(), bytes.size());
+  close(file);
+  std::string text(bytes.data(), std::max<ssize_t>(size, 0));
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+std::string link_target(const std::string& path) {
+  std::array<char, 4096> bytes{};
+  const ssize_t size = readlink(path.c_str(), bytes.data(), bytes.size());
+  return {bytes.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+std::optional<ProcessStatus> process_status(const std::string& process) {
+  // Numbered as in proc(5). The second field is the name, which may hold blanks and brackets.
+  constexpr int kStateField = 3;
+  constexpr int kThreadsField = 20;
+  constexpr int kStartField = 22;
+  const std::string line = read_small_file("/proc/" + process + "/stat");
+  const size_t name_end = line.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+
+  std::string_view rest = std::string_view(line).substr(name_end + 2);
+  ProcessStatus status;
+  status.main_thread_ended = rest.starts_with('Z');
+  for (int field = kStateField; field <= kStartField; ++field) {
+    if (field == kThreadsField) std::from_chars(rest.begin(), rest.end(), status.threads);
+    if (field == kStartField) std::from_chars(rest.begin(), rest.end(), status.start_ticks);
+    rest.remove_prefix(rest.find(' ') + 1);
+  }
+  return status;
+}
+
+std::string pid_space() {
+  const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
+  return boot.empty() ? boot : boot + " " + link_target("/proc/self/ns/pid");
+}
+
+}  // namespace gputape

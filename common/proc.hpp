@@ -1,0 +1,27 @@
+#pragma once
+
+// Facts about processes, from /proc.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace gputape {
+
+// The first 4 KB, less a final newline; empty if it cannot be read.
+std::string read_small_file(const std::string& path);
+std::string link_target(const std::string& path);
+
+struct ProcessStatus {
+  bool main_thread_ended = false;
+  uint64_t threads = 0;
+  uint64_t start_ticks = 0;
+};
+
+// `process` is a pid or "self".
+std::optional<ProcessStatus> process_status(const std::string& process);
+
+// Equal for two processes exactly if a pid means the same to both.
+std::string pid_space();
+
+}  // namespace gputape
