@@ -1,0 +1,21 @@
+kineto_sources = files(
+  'block_spool.cpp',
+  'decimal.cpp',
+  'event.cpp',
+  'event_importer.cpp',
+  'gpu_records.cpp',
+  'header.cpp',
+  'import_trace.cpp',
+  'json_reader.cpp',
+  'json_string.cpp',
+  'members.cpp',
+  'omissions.cpp',
+  'trace_file.cpp',
+  'trace_reader.cpp',
+  'tracks.cpp',
+)
+kineto_dependencies = [writers, dependency('fmt'), dependency('zlib')]
+kineto_import = declare_dependency(
+  link_with: static_library('kineto_import', kineto_sources, dependencies: kineto_dependencies),
+  dependencies: kineto_dependencies,
+)
