@@ -1,0 +1,1 @@
+shared_library('cupti', kwargs: cupti_options['12.1'])

@@ -1,0 +1,33 @@
+// The CUDASIM_* variables. README.md explains each.
+#pragma once
+
+#include <cstdint>
+
+namespace cudasim {
+
+// The variable's value, or `fallback` if it is not set. Aborts if it is no integer.
+int64_t setting(const char* variable, int64_t fallback = 0);
+
+struct Settings {
+  int64_t devices = setting("CUDASIM_DEVICES", 2);
+  int64_t driver_version = setting("CUDASIM_DRIVER_VERSION", 13020);
+  int64_t queue_depth = setting("CUDASIM_QUEUE_DEPTH", 1024);
+  int64_t first_correlation = setting("CUDASIM_FIRST_CORRELATION");
+  int64_t internal_launch_every = setting("CUDASIM_INTERNAL_LAUNCH_EVERY");
+  int64_t gpu_skew_ns = setting("CUDASIM_GPU_SKEW_NS");
+  int64_t zero_times_every = setting("CUDASIM_ZERO_TIMES_EVERY");
+  int64_t late_completion_ms = setting("CUDASIM_LATE_COMPLETION_MS");
+  int64_t shuffle_seed = setting("CUDASIM_SHUFFLE");
+  int64_t scribble_names = setting("CUDASIM_SCRIBBLE_NAMES");
+  int64_t drop_every = setting("CUDASIM_DROP_EVERY");
+  int64_t fatal_after = setting("CUDASIM_FATAL_AFTER");
+  bool nested_driver_records = setting("CUDASIM_NESTED_DRIVER_RECORDS") != 0;
+  bool new_launch_id = setting("CUDASIM_NEW_LAUNCH_ID") != 0;
+  bool empty_buffers = setting("CUDASIM_EMPTY_BUFFERS") != 0;
+  bool complete_on_caller = setting("CUDASIM_COMPLETE_ON_CALLER") != 0;
+  bool other_subscriber = setting("CUDASIM_OTHER_SUBSCRIBER") != 0;
+};
+
+const Settings& settings();
+
+}  // namespace cudasim
