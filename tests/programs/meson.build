@@ -1,0 +1,64 @@
+# Ordinary CUDA programs that know nothing of the simulator, so they run on a GPU as they are.
+
+# nvcc only compiles. The C++ compiler links, which brings in the sanitizers when they are on.
+nvcc_compile = [
+  nvcc,
+  ['-std=c++17', '-O2', '-Xcompiler=-fPIC', cuda_include_args],
+  # Code for each generation of GPU that this nvcc knows, and PTX for later ones.
+  ['-arch=all-major', '-Wno-deprecated-gpu-targets'],
+  ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+]
+kernels = custom_target(
+  input: 'kernels.cu',
+  output: 'kernels.o',
+  depfile: 'kernels.d',
+  command: nvcc_compile,
+)
+
+program = declare_dependency(
+  include_directories: project_includes,
+  dependencies: [cuda_headers, threads, dl],
+)
+shared_cudart = declare_dependency(
+  link_args: ['-L' + cuda_library_folder, '-lcudart', runpath_flag],
+  dependencies: program,
+)
+static_cudart = declare_dependency(
+  link_args: ['-L' + cuda_library_folder, '-lcudart_static', '-lrt'],
+  dependencies: program,
+)
+
+executable(
+  'scenarios',
+  'scenarios.cpp',
+  'gpu_work.cpp',
+  'life_cycle.cpp',
+  'threads.cpp',
+  kernels,
+  dependencies: shared_cudart,
+  build_rpath: cuda_library_folder,
+)
+executable('driver_only', 'driver_only.cpp', dependencies: program, kwargs: links_cuda)
+executable('nvtx_only', 'nvtx_only.cpp', dependencies: program)
+executable(
+  'device_count_shared',
+  'device_count.cpp',
+  dependencies: shared_cudart,
+  build_rpath: cuda_library_folder,
+)
+executable('device_count_static', 'device_count.cpp', dependencies: static_cudart)
+executable(
+  'cupti_client_linked',
+  'cupti_client.cpp',
+  kernels,
+  dependencies: shared_cudart,
+  kwargs: links_cupti,
+)
+executable(
+  'cupti_client_dlsym',
+  'cupti_client.cpp',
+  kernels,
+  cpp_args: '-DCUPTI_SONAME="libcupti.so.@0@"'.format(cuda_major),
+  dependencies: shared_cudart,
+  build_rpath: links_cupti['build_rpath'],
+)

@@ -1,0 +1,18 @@
+#include "tests/programs/scenarios.h"
+
+int main(int argc, char** argv) {
+  return run_scenario(argc, argv,
+                      {{"basic", basic},
+                       {"launches", launches},
+                       {"streams", streams},
+                       {"graph", graph},
+                       {"peer", peer},
+                       {"reset", reset},
+                       {"profiler", profiler},
+                       {"threads", threads},
+                       {"nvtx", nvtx},
+                       {"child", child},
+                       {"idle", idle},
+                       {"end", end},
+                       {"busy", busy}});
+}
