@@ -1,0 +1,25 @@
+collectors = declare_dependency(
+  link_with: [
+    static_library(
+      'collectors',
+      'cupti/activity_switches.cpp',
+      'cupti/api.cpp',
+      'cupti/buffer_pool.cpp',
+      'cupti/cupti_collector.cpp',
+      'cupti/delivery.cpp',
+      'cupti/loaded_libraries.cpp',
+      'cupti/search.cpp',
+      'cupti/subscription.cpp',
+      'cupti/translator.cpp',
+      'nvtx/handlers.cpp',
+      'nvtx/kept_strings.cpp',
+      'nvtx/nvtx_collector.cpp',
+      'thread_queues.cpp',
+      'threads.cpp',
+      dependencies: [common, cuda_headers],
+      gnu_symbol_visibility: 'inlineshidden',
+    ),
+    segment_encoder_library,
+  ],
+  dependencies: [common, threads, dl],
+)

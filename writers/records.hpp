@@ -226,9 +226,10 @@ struct Overhead : Timed {
 };
 
 enum class RangeKind : uint8_t {
-  Nested = 0,         // Opened and closed on one thread.
-  AcrossThreads = 1,  // Closed by another thread.
+  Nested = 0,         // Pushed and popped.
+  AcrossThreads = 1,  // Started, and ended by another thread or not at all.
   Mark = 2,           // An instant.
+  StartEnd = 3,       // Started and ended by one thread. It may overlap others.
 };
 
 constexpr const char* kAnnotationCategory = "user_annotation";
@@ -300,6 +301,8 @@ enum class LossReason : uint8_t {
   NotImported = 6,        // Events of a Kineto trace that have no record.
   NameNotKept = 7,        // Counts registered NVTX strings for which there was no room.
 };
+
+constexpr size_t kLossReasonCount = 8;
 
 // Records that are not in the recording. Start and end bound them where that is known.
 struct Loss : Timed {

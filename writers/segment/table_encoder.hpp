@@ -79,7 +79,7 @@ class TableEncoder {
       const uint64_t number = stored(value, texts);
       key[key_size++] = number;
       // Independent products, which the processor overlaps; a chained hash takes thrice as long.
-      hash += number * (0x9e3779b97f4a7c15 * key_size * key_size + 0x632be59bd9b4e019 | 1);
+      hash += number * ((0x9e3779b97f4a7c15 * key_size * key_size + 0x632be59bd9b4e019) | 1);
     }
     void lane(uint32_t column, uint32_t value) {
       shared(column, value);

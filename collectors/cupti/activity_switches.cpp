@@ -1,0 +1,99 @@
+#include "collectors/cupti/activity_switches.hpp"
+
+#include <stdexcept>
+
+namespace gputape::cupti {
+
+void ActivitySwitches::promise_zeroed_buffers(bool promise) {
+  uint8_t value = promise ? 1 : 0;
+  size_t size = sizeof value;
+  if (api_.set_attribute != nullptr) {
+    api_.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &value);
+  }
+}
+
+void ActivitySwitches::set_attributes() {
+  // Otherwise CUPTI clears each buffer on the job's thread.
+  promise_zeroed_buffers(true);
+  if (api_.set_thread_id_type != nullptr)
+    api_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  // Polling would flood the recording with a sync record for each query.
+  if (api_.enable_all_sync_records != nullptr && !trace_.has(Traced::ApiAll)) {
+    api_.enable_all_sync_records(0);
+  }
+}
+
+void ActivitySwitches::withdraw_promise_of_zeroed_buffers() { promise_zeroed_buffers(false); }
+
+void ActivitySwitches::restore_attributes() {
+  withdraw_promise_of_zeroed_buffers();
+  if (api_.set_thread_id_type != nullptr)
+    api_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+  if (api_.enable_all_sync_records != nullptr) api_.enable_all_sync_records(1);
+}
+
+bool ActivitySwitches::try_kind(CUpti_ActivityKind kind) {
+  if (api_.enable(kind) != CUPTI_SUCCESS) return false;
+  enabled_.push_back(kind);
+  return true;
+}
+
+void ActivitySwitches::require_kind(CUpti_ActivityKind kind, const char* trace_name) {
+  if (const CUptiResult result = api_.enable(kind); result != CUPTI_SUCCESS) {
+    throw std::runtime_error(
+        std::string("CUPTI refuses to record '") + trace_name + "' (" + api_.result_name(result) +
+        "); check that this GPU allows tracing, or use --trace -" + trace_name);
+  }
+  enabled_.push_back(kind);
+}
+
+// True if CUPTI took every launch call. It may refuse others, such as those that it has retired.
+bool ActivitySwitches::switch_chosen_calls(bool on) {
+  bool has_launches = true;
+  calls_.for_each([&](const KnownCall& call) {
+    if (call.role == CallRole::Other) return;
+    const auto change =
+        call.layer == CallLayer::Runtime ? api_.enable_runtime_call : api_.enable_driver_call;
+    const bool taken = change(call.id, on ? 1 : 0) == CUPTI_SUCCESS;
+    if (!taken && shown_call_name(call.name).ends_with("LaunchKernel")) has_launches = false;
+  });
+  return has_launches;
+}
+
+void ActivitySwitches::enable() {
+  try_kind(CUPTI_ACTIVITY_KIND_DEVICE);
+  try_kind(CUPTI_ACTIVITY_KIND_CONTEXT);
+  // Never KERNEL, which makes the GPU run one kernel at a time.
+  if (trace_.has(Traced::Kernel)) require_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernel");
+  if (trace_.has(Traced::Memcpy)) {
+    require_kind(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpy");
+    try_kind(CUPTI_ACTIVITY_KIND_MEMCPY2);
+  }
+  if (trace_.has(Traced::Memset)) require_kind(CUPTI_ACTIVITY_KIND_MEMSET, "memset");
+  if (trace_.has(Traced::Api)) {
+    call_by_call_ = !trace_.has(Traced::ApiAll) && api_.enable_runtime_call != nullptr &&
+                    api_.enable_driver_call != nullptr;
+    if (!call_by_call_ || !switch_chosen_calls(true)) {
+      require_kind(CUPTI_ACTIVITY_KIND_RUNTIME, "api");
+      require_kind(CUPTI_ACTIVITY_KIND_DRIVER, "api");
+    }
+    try_kind(CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API);
+  }
+  if (trace_.has(Traced::Sync)) {
+    require_kind(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "sync");
+    // On 12.8 and 12.9 these records bring device timestamps, which cannot be switched off.
+    const bool costly = api_.version >= kCupti12Dot8 && api_.version < kCupti13;
+    if (!costly && trace_.has(Traced::Api)) try_kind(CUPTI_ACTIVITY_KIND_CUDA_EVENT);
+  }
+  if (trace_.has(Traced::Overhead)) require_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead");
+  if (trace_.has(Traced::Alloc)) require_kind(CUPTI_ACTIVITY_KIND_MEMORY2, "alloc");
+}
+
+void ActivitySwitches::disable() {
+  if (call_by_call_) switch_chosen_calls(false);
+  call_by_call_ = false;
+  for (const CUpti_ActivityKind kind : enabled_) api_.disable(kind);
+  enabled_.clear();
+}
+
+}  // namespace gputape::cupti

@@ -1,0 +1,369 @@
+#include "collectors/cupti/cupti_collector.hpp"
+
+#include <memory>
+#include <mutex>
+
+#include "collectors/cupti/activity_switches.hpp"
+#include "collectors/cupti/buffer_pool.hpp"
+#include "collectors/cupti/delivery.hpp"
+#include "collectors/cupti/subscription.hpp"
+#include "collectors/cupti/takeover_watch.hpp"
+#include "collectors/cupti/translator.hpp"
+#include "collectors/threads.hpp"
+#include "common/clock.hpp"
+
+namespace gputape::cupti {
+namespace {
+
+constexpr int64_t kExitFlushTimeout = 2 * kSecond;
+// Buffers can arrive after the flush that asked for them has returned.
+constexpr int64_t kLateDeliveryTimeout = 100 * kMillisecond;
+constexpr int kBuffersPerDrain = 16;
+constexpr size_t kMaxWaitingContextChanges = 4096;
+
+// CUpti_StateData and its ids, which the headers lack before 12.2.
+constexpr int kStateDomain = 6;
+constexpr CUpti_CallbackId kFatalError = 1;
+struct FatalError {
+  CUptiResult result;
+  const char* message;
+};
+
+class Session;
+// CUPTI's buffer callbacks have no argument for it.
+std::atomic<Session*> current{nullptr};
+std::atomic<bool> may_decline_buffers{false};
+
+class Session final : public CuptiCollector {
+ public:
+  Session(CollectorHost& host, Api api, int driver, CUpti_SubscriberHandle subscriber,
+          TraceSet trace, size_t memory_budget)
+      : host_(host),
+        api_(std::move(api)),
+        driver_(driver),
+        subscriber_(subscriber),
+        trace_(trace),
+        pool_(memory_budget) {}
+
+  void begin();
+
+  bool drain(RecordSink& sink) override;
+  void request_flush() override { request(Flush); }
+  [[nodiscard]] bool is_flushing() const override {
+    return !thread_ended_ && served_ != requested_;
+  }
+  void request_stop() override { request(Release); }
+  void flush_for_exit() override;
+  bool release() override;
+  [[nodiscard]] uint32_t cupti_version() const override { return api_.version; }
+  [[nodiscard]] uint32_t driver_version() const override { return driver_; }
+
+  BufferPool::Loan on_buffer_wanted();
+  void on_buffer_filled(const uint8_t* bytes, size_t used);
+  void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+ private:
+  enum class State : uint8_t {
+    Recording,
+    TakenOver,  // Another client has the buffers; we still hold the subscription.
+    Ended,      // No more calls to CUPTI.
+  };
+  enum Task : uint32_t { Flush = 1, FlushForExit = 2, Release = 4 };
+
+  void request(Task task);
+  void serve_requests();
+  void flush(uint32_t flags);
+  void flush_everything();
+  void check_for_takeover(bool is_last_flush);
+  void yield_to_rival();
+  void switch_callbacks(bool on, bool (*chosen)(std::string_view name));
+  void note_buffer_moved();
+  void note_context_change(CUcontext context, bool created);
+
+  CollectorHost& host_;
+  const Api api_;
+  const int driver_;
+  CUpti_SubscriberHandle subscriber_;
+  const TraceSet trace_;
+  const CallTable calls_{api_};
+  BufferPool pool_;
+  Translator translator_{api_.version, calls_, trace_};
+  ActivitySwitches switches_{api_, calls_, trace_};
+  TakeoverWatch watch_{[this](bool on) {
+    switch_callbacks(
+        on, [](std::string_view name) { return name.find("Launch") != std::string_view::npos; });
+  }};
+
+  // Held around calls that steer CUPTI. Its callbacks never take it.
+  std::mutex control_;
+  std::atomic<State> state_{State::Recording};
+
+  // The flushing thread's work. It waits on nothing but CUPTI.
+  Wakeup wakeup_;
+  std::atomic<uint32_t> tasks_{0};
+  std::atomic<uint64_t> requested_{0};
+  std::atomic<uint64_t> served_{0};
+  std::atomic<bool> thread_ended_{false};
+
+  std::mutex changes_mutex_;
+  std::vector<ContextChange> context_changes_;
+};
+
+void CUPTIAPI buffer_wanted(uint8_t** bytes, size_t* size, size_t* max_records) {
+  constexpr size_t kSpareSize = 4096;
+  BufferPool::Loan loan;
+  if (Session* session = current) guarded([&] { loan = session->on_buffer_wanted(); });
+  // Declining crashes CUPTI before 12.9. In a forked child nobody ever collects this buffer.
+  if (loan.bytes == nullptr && !may_decline_buffers) {
+    loan = {static_cast<uint8_t*>(std::calloc(1, kSpareSize)), kSpareSize};
+  }
+  *bytes = loan.bytes;
+  *size = loan.size;
+  *max_records = 0;
+}
+
+void CUPTIAPI buffer_filled(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* bytes,
+                            size_t /*size*/, size_t used) {
+  Session* session = current;
+  if (session != nullptr && bytes != nullptr)
+    guarded([&] { session->on_buffer_filled(bytes, used); });
+}
+
+void CUPTIAPI callback(void* /*user_data*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                       const void* data) {
+  if (Session* session = current) guarded([&] { session->on_callback(domain, id, data); });
+}
+
+bool is_device_reset(std::string_view name) { return name.starts_with("cudaDeviceReset"); }
+
+void Session::begin() {
+  may_decline_buffers = api_.version >= kFirstSafeToDecline;
+  current = this;
+  switches_.set_attributes();
+  if (const CUptiResult result = api_.register_callbacks(buffer_wanted, buffer_filled);
+      result != CUPTI_SUCCESS) {
+    throw std::runtime_error("CUPTI refuses our buffers (" + api_.result_name(result) +
+                             "); run without any other profiler");
+  }
+  switches_.enable();
+  api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
+                       CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
+                       CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  api_.enable_callback(1, subscriber_, static_cast<CUpti_CallbackDomain>(kStateDomain),
+                       kFatalError);
+  switch_callbacks(true, is_device_reset);
+  check_for_takeover(false);
+  start_thread("gputape-flush", [this] { serve_requests(); });
+}
+
+void Session::switch_callbacks(bool on, bool (*chosen)(std::string_view name)) {
+  calls_.for_each([&](const KnownCall& call) {
+    if (chosen(call.name)) api_.enable_callback(on ? 1 : 0, subscriber_, call.domain(), call.id);
+  });
+}
+
+void Session::note_buffer_moved() {
+  if (watch_.note_buffer_moved()) wakeup_.notify();
+}
+
+BufferPool::Loan Session::on_buffer_wanted() {
+  host_.note_current_thread();
+  note_buffer_moved();
+  return pool_.lend(may_decline_buffers);
+}
+
+void Session::on_buffer_filled(const uint8_t* bytes, size_t used) {
+  Buffer* buffer = pool_.find_lent(bytes);
+  // Another client's, lent before our callbacks replaced its own. Not ours to read or free.
+  if (buffer == nullptr) {
+    host_.warn(
+        "the program had started a CUPTI client of its own, whose records now come to "
+        "gputape and are lost to it; run without one of the two",
+        false);
+    return;
+  }
+  note_buffer_moved();
+  buffer->used = std::min(used, buffer->capacity);
+  accept_delivery(api_, *buffer, host_);
+  if (pool_.try_to_queue(*buffer)) return host_.wake();
+  translator_.count_as_lost(*buffer, host_.losses());
+  pool_.recycle(pool_.take_back(*buffer));
+}
+
+void Session::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    const bool created = id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED;
+    if (created) host_.look_for_rank();
+    note_context_change(static_cast<const CUpti_ResourceData*>(data)->context, created);
+  } else if (static_cast<int>(domain) == kStateDomain) {
+    // CUPTI finalizes itself after this.
+    state_ = State::Ended;
+    const auto& error = *static_cast<const FatalError*>(data);
+    host_.warn("GPU work is no longer recorded: CUPTI has failed (" +
+                   (error.message != nullptr ? error.message : api_.result_name(error.result)) +
+                   "); check the GPU and the driver's log",
+               true);
+  } else if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER) {
+    if (domain != CUPTI_CB_DOMAIN_RUNTIME_API ||
+        !is_device_reset(calls_.find(CallLayer::Runtime, id).name)) {
+      watch_.note_launch();
+    } else if (state_ == State::Recording) {
+      flush(0);
+    }
+  }
+}
+
+void Session::note_context_change(CUcontext context, bool created) {
+  ContextChange change;
+  change.start = change.end = read_clock(host_.clock());
+  change.thread = current_thread_id();
+  change.created = created;
+  if (api_.context_id != nullptr) api_.context_id(context, &change.context);
+  const std::lock_guard lock(changes_mutex_);
+  if (context_changes_.size() < kMaxWaitingContextChanges) {
+    context_changes_.push_back(change);
+  } else {
+    host_.losses().add(LossReason::MemoryLimit, 1, change);
+  }
+}
+
+bool Session::drain(RecordSink& sink) {
+  std::vector<ContextChange> changes;
+  {
+    const std::lock_guard lock(changes_mutex_);
+    changes.swap(context_changes_);
+  }
+  for (const ContextChange& change : changes) sink.add(change);
+  for (int count = 0; count < kBuffersPerDrain; ++count) {
+    std::unique_ptr<Buffer> buffer = pool_.next_waiting();
+    if (!buffer) return false;
+    translator_.translate(*buffer, sink);
+    pool_.recycle(std::move(buffer));
+  }
+  return true;
+}
+
+void Session::request(Task task) {
+  tasks_ |= task;
+  ++requested_;
+  wakeup_.notify();
+}
+
+void Session::serve_requests() {
+  while (state_ != State::Ended) {
+    wakeup_.wait();
+    const uint64_t requested = requested_;
+    const uint32_t tasks = tasks_.exchange(0);
+    if ((tasks & Release) != 0) release();
+    if (const std::lock_guard lock(control_); state_ == State::Recording) {
+      watch_.stop_counting_if_alive();
+      if ((tasks & FlushForExit) != 0) {
+        flush_everything();
+        if (pool_.lent().buffers == 0) check_for_takeover(true);
+      } else if ((tasks & Flush) != 0) {
+        flush(0);
+        check_for_takeover(false);
+      }
+    }
+    if ((tasks & FlushForExit) != 0) state_ = State::Ended;
+    served_ = requested;
+    if (tasks != 0) host_.wake();
+  }
+  thread_ended_ = true;
+}
+
+void Session::flush(uint32_t flags) {
+  api_.flush_all(flags);
+  size_t dropped = 0;
+  if (api_.dropped_records != nullptr &&
+      api_.dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
+    const Nanoseconds now = read_clock(host_.clock());
+    host_.losses().add(LossReason::DroppedByCupti, dropped, {now, now});
+  }
+}
+
+// Unfinished records come without their end and never come again, so this is only for the last.
+void Session::flush_everything() {
+  const uint64_t serial = pool_.last_serial();
+  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (wait_for(kLateDeliveryTimeout, [&] { return pool_.lent(serial).buffers == 0; })) return;
+  if (const size_t unreturned = pool_.lent(serial).buffers; unreturned != 0) {
+    host_.losses().add(LossReason::UnreturnedBuffer, unreturned);
+    host_.warn(
+        "some GPU records are missing: CUPTI did not return their buffers, most likely "
+        "because the program started a CUPTI client of its own; run without that client",
+        true);
+  }
+}
+
+void Session::check_for_takeover(bool is_last_flush) {
+  // With no call records, a launch into a graph capture would rightly move no buffer.
+  if (trace_.has(Traced::Api) && watch_.taken_over(pool_.lent().bytes, is_last_flush))
+    yield_to_rival();
+}
+
+// The activity kinds are the other client's now, so they stay as they are.
+void Session::yield_to_rival() {
+  state_ = State::TakenOver;
+  watch_.stop_counting();
+  switches_.withdraw_promise_of_zeroed_buffers();
+  host_.losses().add(LossReason::UnreturnedBuffer, pool_.lent().buffers);
+  host_.warn(
+      "GPU work is no longer recorded: the program has started a CUPTI client of its own, "
+      "which took over unannounced; run without that client to record it all",
+      true);
+}
+
+void Session::flush_for_exit() {
+  request(FlushForExit);
+  if (!wait_for(kExitFlushTimeout, [&] { return !is_flushing(); })) {
+    host_.losses().add(LossReason::UnreturnedBuffer, 1);
+  }
+}
+
+bool Session::release() {
+  const std::lock_guard lock(control_);
+  const State before = state_;
+  if (before == State::Recording) {
+    // Work in flight gets a moment to finish, since disabling its kind can strand its record.
+    const uint64_t serial = pool_.last_serial();
+    wait_for(kLateDeliveryTimeout, [&] {
+      flush(0);
+      return pool_.lent(serial).buffers == 0;
+    });
+    switches_.disable();
+    flush_everything();
+    switches_.restore_attributes();
+  }
+  if (before != State::Ended) api_.unsubscribe(subscriber_);
+  state_ = State::Ended;
+  wakeup_.notify();
+  return before == State::Recording;
+}
+
+}  // namespace
+
+CuptiCollector* CuptiCollector::start(CollectorHost& host, const Settings& settings,
+                                      size_t memory_budget) {
+  const int driver = loaded_driver_version();
+  const Api api(find_cupti(settings.cupti, driver));
+  CUpti_SubscriberHandle subscriber = subscribe(api, driver, callback);
+  Session* session = nullptr;
+  try {
+    session = new Session(host, api, driver, subscriber, settings.trace, memory_budget);
+    session->begin();
+    return session;
+  } catch (...) {
+    if (session != nullptr) {
+      session->release();
+    } else {
+      api.unsubscribe(subscriber);
+    }
+    throw;
+  }
+}
+
+void CuptiCollector::abandon_after_fork() { current = nullptr; }
+
+}  // namespace gputape::cupti

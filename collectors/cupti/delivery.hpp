@@ -1,0 +1,14 @@
+#pragma once
+
+#include "collectors/collector.hpp"
+#include "collectors/cupti/api.hpp"
+#include "collectors/cupti/buffer_pool.hpp"
+
+namespace gputape::cupti {
+
+// Does what cannot wait until CUPTI's callback has returned: finds the records, copies the names
+// that they point to, and frees what CUPTI has given away. In each kernel record, the pointer to
+// its name becomes an index into the buffer's kernel_names.
+void accept_delivery(const Api& api, Buffer& buffer, CollectorHost& host);
+
+}  // namespace gputape::cupti

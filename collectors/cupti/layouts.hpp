@@ -1,0 +1,61 @@
+#pragma once
+
+// CUPTI's records as every release from 12.0 to 13.5 lays them out. Releases append fields and
+// move none, so we read the oldest structs, and the few newer fields by offset and version.
+
+#include <cupti.h>
+
+#include <cstddef>
+#include <cstring>
+
+#include "writers/records.hpp"
+#include "writers/segment/format.hpp"
+
+namespace gputape::cupti {
+
+using KernelRecord = CUpti_ActivityKernel9;
+using CopyRecord = CUpti_ActivityMemcpy5;
+using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
+using MemsetRecord = CUpti_ActivityMemset4;
+using CallRecord = CUpti_ActivityAPI;
+using SyncRecord = CUpti_ActivitySynchronization;
+using CudaEventRecord = CUpti_ActivityCudaEvent;
+using OverheadRecord = CUpti_ActivityOverhead;
+using MemoryRecord = CUpti_ActivityMemory3;
+using DeviceRecord = CUpti_ActivityDevice4;
+using ContextRecord = CUpti_ActivityContext;
+
+static_assert(sizeof(KernelRecord) == 208 && offsetof(KernelRecord, name) == 104);
+static_assert(sizeof(CopyRecord) == 88 && sizeof(PeerCopyRecord) == 96 &&
+              sizeof(MemsetRecord) == 88);
+static_assert(sizeof(CallRecord) == 40 && sizeof(SyncRecord) == 40 &&
+              sizeof(CudaEventRecord) == 24);
+static_assert(sizeof(OverheadRecord) == 40 && sizeof(MemoryRecord) == 120);
+static_assert(sizeof(DeviceRecord) == 176 && sizeof(ContextRecord) == 16);
+
+constexpr size_t kOverheadDataOffset = 48;  // A pointer, from 12.4.
+constexpr size_t kSyncResultOffset = 48;    // A CUresult, from 12.8.
+
+template <class Record>
+const Record& as(const CUpti_Activity& record) {
+  return reinterpret_cast<const Record&>(record);
+}
+
+template <class Field>
+Field field_at(const CUpti_Activity& record, size_t offset) {
+  Field field{};
+  std::memcpy(static_cast<void*>(&field), reinterpret_cast<const char*>(&record) + offset,
+              sizeof(Field));
+  return field;
+}
+
+// A time that cannot be real counts as not measured.
+inline Nanoseconds checked_time(uint64_t time) {
+  return time < static_cast<uint64_t>(segment::kMaxTime) ? static_cast<Nanoseconds>(time) : 0;
+}
+
+inline Timed times_of(const auto& record) {
+  return {checked_time(record.start), checked_time(record.end)};
+}
+
+}  // namespace gputape::cupti

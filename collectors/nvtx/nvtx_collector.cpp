@@ -1,0 +1,258 @@
+#include "collectors/nvtx/nvtx_collector.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "collectors/threads.hpp"
+#include "common/clock.hpp"
+
+namespace gputape::nvtx {
+namespace {
+
+// Every block lists the open ranges, so a program that never closes its ranges needs a bound.
+constexpr size_t kMaxOpenRanges = 16384;
+constexpr size_t kMaxOpenNameBytes = 2'000'000;
+constexpr size_t kBytesPerOpenRange = 128;
+// While nothing else happens, the open ranges are listed this often, to show that they still are.
+constexpr Nanoseconds kIdleListingInterval = 10 * kSecond;
+
+// Not the collector's own, so that a forked child never reuses an id that it has inherited.
+std::atomic<uint64_t> last_range_id{0};
+
+constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
+
+}  // namespace
+
+NvtxCollector::NvtxCollector(CollectorHost& host, size_t memory_budget)
+    : host_(host),
+      clock_(host.clock()),
+      queues_(host, memory_budget / 4 * 3),
+      max_open_count_(std::min(kMaxOpenRanges, memory_budget / 8 / kBytesPerOpenRange)),
+      max_open_name_bytes_(std::min(kMaxOpenNameBytes, memory_budget / 8)) {}
+
+void NvtxCollector::on_own_queue(auto use) noexcept {
+  if (stopped_.load(std::memory_order_relaxed)) return;
+  Queue* queue = queues_.find();
+  if (queue == nullptr) guarded([&] { queue = queues_.add_for_current_thread(); });
+  // Busy means that a signal handler has interrupted this very function.
+  if (queue != nullptr && !queue->busy) {
+    queue->busy = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    try {
+      use(*queue);
+    } catch (const std::bad_alloc&) {
+      host_.losses().add(LossReason::MemoryLimit, 1);
+    }
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    queue->busy = false;
+  } else {
+    host_.losses().add(LossReason::MemoryLimit, 1);
+  }
+}
+
+bool NvtxCollector::enqueue(Queue& queue, Action action, Domain domain, uint64_t key, Name name) {
+  const std::string_view bytes = name.bytes.substr(0, segment::kMaxTextSize);
+  const Event event{read_clock(clock_), domain, key, static_cast<uint32_t>(bytes.size()), action,
+                    name.wide};
+  const size_t size = sizeof event + padded(bytes.size());
+  std::byte* room = queue.reserve(size);
+  if (room == nullptr) {
+    host_.losses().add(LossReason::MemoryLimit, 1, {event.time, event.time});
+    return false;
+  }
+  std::memcpy(room, &event, sizeof event);
+  if (!bytes.empty()) std::memcpy(room + sizeof event, bytes.data(), bytes.size());
+  queue.commit(size);
+  return true;
+}
+
+void NvtxCollector::push(Domain domain, Name name) noexcept {
+  on_own_queue([&](Queue& queue) {
+    auto depth = std::ranges::find(queue.depths, domain, &std::pair<Domain, uint64_t>::first);
+    if (depth == queue.depths.end()) depth = queue.depths.insert(depth, {domain, 0});
+    enqueue(queue, Action::Push, domain, depth->second++, name);
+  });
+}
+
+void NvtxCollector::pop(Domain domain) noexcept {
+  on_own_queue([&](Queue& queue) {
+    const auto depth = std::ranges::find(queue.depths, domain, &std::pair<Domain, uint64_t>::first);
+    if (depth == queue.depths.end()) {
+      host_.losses().add(LossReason::RangeEndNoStart, 1);
+      return;
+    }
+    enqueue(queue, Action::Pop, domain, --depth->second, {});
+    if (depth->second == 0) queue.depths.erase(depth);
+  });
+}
+
+void NvtxCollector::mark(Domain domain, Name name) noexcept {
+  on_own_queue([&](Queue& queue) { enqueue(queue, Action::Mark, domain, 0, name); });
+}
+
+uint64_t NvtxCollector::start(Domain domain, Name name) noexcept {
+  uint64_t recorded = 0;
+  on_own_queue([&](Queue& queue) {
+    const uint64_t id = ++last_range_id;
+    if (enqueue(queue, Action::Start, domain, id, name)) recorded = id;
+  });
+  return recorded;
+}
+
+void NvtxCollector::end(uint64_t id) noexcept {
+  if (id != 0) on_own_queue([&](Queue& queue) { enqueue(queue, Action::End, nullptr, id, {}); });
+}
+
+bool NvtxCollector::drain(RecordSink& sink) {
+  const auto use = [&](Queue& queue, std::span<const std::byte> events) {
+    while (!events.empty()) {
+      Event event{};
+      std::memcpy(&event, events.data(), sizeof event);
+      const std::byte* name = events.data() + sizeof event;
+      if (event.wide) {
+        handle(queue, event,
+               to_utf8({reinterpret_cast<const wchar_t*>(name), event.name_size / sizeof(wchar_t)}),
+               sink);
+      } else {
+        handle(queue, event, {reinterpret_cast<const char*>(name), event.name_size}, sink);
+      }
+      events = events.subspan(sizeof event + padded(event.name_size));
+    }
+  };
+  const auto close_ranges_of_ended_thread = [&](Queue& queue) {
+    const Nanoseconds now = read_clock(clock_);
+    for (const auto& [domain, stack] : std::exchange(queue.stacks, {})) {
+      for (const Opened& range : stack) close(range, now, RangeKind::Nested, true, sink);
+    }
+  };
+  const bool more = queues_.drain(use, close_ranges_of_ended_thread);
+
+  // A start was queued before its end, so two complete passes after the end must have met it.
+  if (!more) ++complete_passes_;
+  const size_t without_start = std::erase_if(early_ends_, [&](const auto& entry) {
+    return entry.second.pass + 2 <= complete_passes_ || early_ends_.size() > max_open_count_;
+  });
+  host_.losses().add(LossReason::RangeEndNoStart, without_start);
+  return more || !early_ends_.empty();
+}
+
+void NvtxCollector::handle(Queue& queue, const Event& event, std::string_view name,
+                           RecordSink& sink) {
+  const auto opened = [&] {
+    return Opened{event.time, event.domain, event.key, queue.thread(), std::string(name)};
+  };
+  switch (event.action) {
+    case Action::Push:
+    case Action::Pop:
+      handle_push_or_pop(queue, event, name, sink);
+      break;
+    case Action::Mark:
+      sink.add(to_record(opened(), event.time, RangeKind::Mark, false));
+      break;
+    case Action::Start:
+      handle_start(opened(), sink);
+      break;
+    case Action::End:
+      handle_end(event.key, event.time, queue.thread(), sink);
+      break;
+  }
+}
+
+// Here and below, a range leaves its container before it goes to the sink, which may seal a block
+// and list what is open.
+void NvtxCollector::handle_push_or_pop(Queue& queue, const Event& event, std::string_view name,
+                                       RecordSink& sink) {
+  std::deque<Opened>& stack = queue.stacks[event.domain];
+  while (!stack.empty() && stack.back().key >= event.key) {
+    const Opened range = std::move(stack.back());
+    stack.pop_back();
+    const bool pop_was_dropped = event.action != Action::Pop || range.key != event.key;
+    close(range, event.time, RangeKind::Nested, pop_was_dropped, sink);
+  }
+  if (event.action == Action::Pop) return;
+
+  note_opened(stack.emplace_back(
+      Opened{event.time, event.domain, event.key, queue.thread(), std::string(name)}));
+  while (too_many_open() && stack.size() > 1) {
+    const Opened oldest = std::move(stack.front());
+    stack.pop_front();
+    close(oldest, event.time, RangeKind::Nested, true, sink);
+    host_.losses().add(LossReason::TooManyOpenRanges, 1);
+  }
+}
+
+void NvtxCollector::handle_start(Opened range, RecordSink& sink) {
+  const uint64_t id = range.key;
+  const Nanoseconds time = range.start;
+  note_opened(range);
+  started_.emplace(id, std::move(range));
+  if (auto early = early_ends_.extract(id)) {
+    handle_end(id, early.mapped().time, early.mapped().thread, sink);
+  }
+  while (too_many_open() && started_.size() > 1) {
+    const auto oldest = started_.extract(started_.begin());
+    const Opened& cut = oldest.mapped();
+    close(cut, std::max(time, cut.start), RangeKind::AcrossThreads, true, sink);
+    host_.losses().add(LossReason::TooManyOpenRanges, 1);
+  }
+}
+
+void NvtxCollector::handle_end(uint64_t id, Nanoseconds time, uint32_t thread, RecordSink& sink) {
+  if (const auto started = started_.extract(id)) {
+    const Opened& range = started.mapped();
+    close(range, time, range.thread == thread ? RangeKind::StartEnd : RangeKind::AcrossThreads, false,
+          sink);
+  } else if (!early_ends_.emplace(id, EarlyEnd{time, thread, complete_passes_}).second) {
+    host_.losses().add(LossReason::RangeEndNoStart, 1);
+  }
+}
+
+bool NvtxCollector::too_many_open() const {
+  return open_count_ > max_open_count_ || open_name_bytes_ > max_open_name_bytes_;
+}
+
+void NvtxCollector::note_opened(const Opened& range) {
+  ++open_count_;
+  open_name_bytes_ += range.name.size();
+  opened_since_listed_ = true;
+}
+
+void NvtxCollector::close(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished,
+                          RecordSink& sink) {
+  --open_count_;
+  open_name_bytes_ -= range.name.size();
+  sink.add(to_record(range, end, kind, unfinished));
+}
+
+Range NvtxCollector::to_record(const Opened& range, Nanoseconds end, RangeKind kind,
+                               bool unfinished) {
+  Range record;
+  record.start = range.start;
+  record.end = end;
+  record.name = range.name;
+  record.category = Text(kAnnotationCategory, &category_memo_);
+  if (range.domain != nullptr) record.domain = range.domain->text;
+  record.kind = kind;
+  record.unfinished = unfinished;
+  record.thread = range.thread;
+  return record;
+}
+
+void NvtxCollector::complete_block(segment::BlockEncoder& encoder) {
+  const Nanoseconds now = read_clock(clock_);
+  if (encoder.empty() && !opened_since_listed_ && now - listed_at_ < kIdleListingInterval) return;
+  opened_since_listed_ = false;
+  listed_at_ = now;
+  const auto list = [&](const Opened& range, RangeKind kind) {
+    encoder.add(OpenRange{to_record(range, now, kind, true)});
+  };
+  for (const auto& [id, range] : started_) list(range, RangeKind::AcrossThreads);
+  queues_.for_each([&](const Queue& queue) {
+    for (const auto& [domain, stack] : queue.stacks) {
+      for (const Opened& range : stack) list(range, RangeKind::Nested);
+    }
+  });
+}
+
+}  // namespace gputape::nvtx

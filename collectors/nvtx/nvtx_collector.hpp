@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collectors/collector.hpp"
+#include "collectors/nvtx/kept_strings.hpp"
+#include "collectors/thread_queues.hpp"
+
+namespace gputape::nvtx {
+
+// The bytes of a name as the program gave them: chars, or wchar_ts if `wide`.
+struct Name {
+  std::string_view bytes;
+  bool wide = false;
+};
+
+// Null is NVTX's default domain.
+using Domain = const KeptString*;
+
+// Queues NVTX calls on the job's threads, and pairs their starts and ends on the encoding thread.
+class NvtxCollector final : public Collector {
+ public:
+  NvtxCollector(CollectorHost& host, size_t memory_budget);
+
+  void push(Domain domain, Name name) noexcept;
+  void pop(Domain domain) noexcept;
+  void mark(Domain domain, Name name) noexcept;
+  // Gives 0 if the range is not recorded.
+  uint64_t start(Domain domain, Name name) noexcept;
+  void end(uint64_t id) noexcept;
+
+  CollectorHost& host() { return host_; }
+
+  bool drain(RecordSink& sink) override;
+  void complete_block(segment::BlockEncoder& encoder) override;
+  void request_stop() override { stopped_ = true; }
+
+ private:
+  enum class Action : uint8_t { Push, Pop, Mark, Start, End };
+
+  // In a queue, the name's bytes follow.
+  struct Event {
+    Nanoseconds time;
+    Domain domain;
+    uint64_t key;  // A depth or a range id. By depth, a dropped event cannot shift later pairs.
+    uint32_t name_size;
+    Action action;
+    bool wide;
+  };
+
+  struct Opened {
+    Nanoseconds start;
+    Domain domain;
+    uint64_t key;
+    uint32_t thread;
+    std::string name;
+  };
+
+  struct Queue final : ThreadQueue {
+    using ThreadQueue::ThreadQueue;
+
+    // The job's thread uses these.
+    std::vector<std::pair<Domain, uint64_t>> depths;
+    bool busy = false;
+    // The encoding thread uses these.
+    alignas(64) std::map<Domain, std::deque<Opened>> stacks;
+  };
+
+  struct EarlyEnd {
+    Nanoseconds time;
+    uint32_t thread;
+    uint64_t pass;
+  };
+
+  void on_own_queue(auto use) noexcept;
+  bool enqueue(Queue& queue, Action action, Domain domain, uint64_t key, Name name);
+
+  void handle(Queue& queue, const Event& event, std::string_view name, RecordSink& sink);
+  void handle_push_or_pop(Queue& queue, const Event& event, std::string_view name,
+                          RecordSink& sink);
+  void handle_start(Opened range, RecordSink& sink);
+  void handle_end(uint64_t id, Nanoseconds time, uint32_t thread, RecordSink& sink);
+  [[nodiscard]] bool too_many_open() const;
+  void note_opened(const Opened& range);
+  void close(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished,
+             RecordSink& sink);
+  Range to_record(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished);
+
+  CollectorHost& host_;
+  const clockid_t clock_;
+  std::atomic<bool> stopped_{false};
+  ThreadQueues<Queue> queues_;
+
+  alignas(64) std::map<uint64_t, Opened> started_;
+  // An end can be drained before its start, which is in another thread's queue.
+  std::unordered_map<uint64_t, EarlyEnd> early_ends_;
+  uint64_t complete_passes_ = 0;
+  size_t open_count_ = 0;
+  size_t open_name_bytes_ = 0;
+  const size_t max_open_count_;
+  const size_t max_open_name_bytes_;
+  bool opened_since_listed_ = false;
+  Nanoseconds listed_at_ = 0;
+  TextMemo category_memo_;
+};
+
+}  // namespace gputape::nvtx

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/settings.hpp"
+#include "writers/records.hpp"
+#include "writers/segment/block_encoder.hpp"
+
+namespace gputape {
+
+// What is known about the process as a whole. Any thread may add to it.
+class Facts {
+ public:
+  // Call it on a thread of the job, since it reads the environment.
+  Facts(TraceSet trace, clockid_t clock);
+
+  [[nodiscard]] Process process();
+  void set_versions(uint32_t cupti, uint32_t driver);
+  void set_rank(int64_t rank);
+  void add(const Device& device);
+  void add(const Context& context);
+  // False if the message is not new.
+  bool add_notice(const std::string& message, bool cuts_short);
+  void set_end(End end);
+
+  // Adds all facts to the encoder, unless none has changed since the last time.
+  bool encode_if_changed(segment::BlockEncoder& encoder);
+
+ private:
+  Text keep(std::string_view text) { return *texts_.emplace(text).first; }
+
+  std::mutex mutex_;
+  bool changed_ = true;
+  std::set<std::string> texts_;
+  Process process_;
+  std::map<uint32_t, Device> devices_;
+  std::deque<Context> contexts_;
+  std::vector<Notice> notices_;
+  std::optional<End> end_;
+};
+
+}  // namespace gputape

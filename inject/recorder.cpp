@@ -1,0 +1,256 @@
+#include "inject/recorder.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/clock.hpp"
+#include "common/environment.hpp"
+#include "common/proc.hpp"
+#include "inject/messages.hpp"
+
+namespace gputape {
+namespace {
+
+constexpr int64_t kFolderPatience = 100 * kMillisecond;
+// How long a block waits for CUPTI's flush. What comes later goes in the next one.
+constexpr int64_t kFlushPatience = 100 * kMillisecond;
+constexpr int64_t kStopPatience = 2 * kSecond;
+// How long an exit waits for a disk that makes no progress, and for one that is merely slow.
+constexpr int64_t kStalledDiskPatience = 2 * kSecond;
+constexpr int64_t kSlowDiskPatience = 10 * kSecond;
+constexpr int64_t kRunnerPollInterval = 25 * kMillisecond;
+constexpr int64_t kRunnerPatience = 200 * kMillisecond;
+constexpr int64_t kLivenessInterval = 500 * kMillisecond;
+
+// CUPTI stamps its records with CLOCK_REALTIME, except under WSL.
+clockid_t cupti_clock() {
+  utsname system{};
+  uname(&system);
+  const bool wsl = std::string_view(system.release).find("icrosoft") != std::string_view::npos;
+  return wsl ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME;
+}
+
+// A segment holds whole blocks, so small segments need small blocks.
+size_t rows_per_block(const Settings& settings) {
+  constexpr size_t kGenerousBytesPerRow = 16;
+  constexpr size_t kLimitPerRow = 1000;
+  constexpr size_t kLeastRows = 256;
+  return std::max(kLeastRows, std::min(SegmentStore::segment_size(settings) / kGenerousBytesPerRow,
+                                       settings.memory_limit / kLimitPerRow));
+}
+
+// When main() calls pthread_exit, the process ends with its last thread, and ours must not count.
+bool only_our_threads_remain() {
+  const std::optional<ProcessStatus> status = process_status("self");
+  return status && status->main_thread_ended && status->threads <= own_thread_count() + 1;
+}
+
+}  // namespace
+
+// The rest is for the block being built, zstd and the threads' stacks.
+MemoryShares::MemoryShares(uint64_t limit)
+    : cupti(limit / 16 * 7), thread_queues(limit / 16 * 3), disk_queue(limit / 16 * 2) {}
+
+Recorder::Recorder(const Settings& settings)
+    : settings_(settings),
+      clock_(cupti_clock()),
+      facts_(settings.trace, clock_),
+      store_(
+          settings, [this](const std::string& message) { stop(message); },
+          [this](const std::string& message) { warn(message, false); }),
+      disk_(store_, MemoryShares(settings.memory_limit).disk_queue),
+      runner_(runner_link()),
+      encoder_(rows_per_block(settings)) {}
+
+bool Recorder::start() {
+  if (started_ || stopping_) return !stopping_;
+  try {
+    hand_over_facts();
+    disk_.start(facts_.process());
+    start_thread("gputape-encode", [this] { run(); });
+    started_ = true;
+    wait_for(kFolderPatience, [&] { return disk_.done() != 0; });
+  } catch (const std::exception& error) {
+    stop(std::string("nothing is recorded: ") + error.what() +
+         "; raise the job's limits on threads and memory");
+    disk_.add_close();
+  }
+  return !stopping_;
+}
+
+void Recorder::add_collector(Collector& collector) {
+  *std::ranges::find_if(collectors_, [](const auto& slot) { return slot == nullptr; }) = &collector;
+  // The encoding thread may have passed it by.
+  if (stopping_) collector.request_stop();
+}
+
+void Recorder::for_each_collector(auto use) {
+  for (Collector* collector : collectors_) {
+    if (collector != nullptr) use(*collector);
+  }
+}
+
+void Recorder::warn(const std::string& message, bool cuts_short) {
+  if (facts_.add_notice(message, cuts_short)) print_warning(message);
+}
+
+void Recorder::stop(const std::string& message) {
+  warn(message, true);
+  stopping_ = true;
+  wake();
+}
+
+void Recorder::look_for_rank() {
+  if (const auto rank = rank_from_environment()) facts_.set_rank(*rank);
+}
+
+void Recorder::flush_and_wait() {
+  if (!started_) return;
+  const uint64_t wanted = ++flushes_wanted_;
+  wake();
+  wait_for(kRunnerPatience,
+           [&] { return ended_ || (flushes_done_ >= wanted && disk_.done() == disk_.added()); });
+}
+
+void Recorder::finish(int exit_status) {
+  if (!started_) return;
+  exit_status_ = exit_status;
+  exiting_ = true;
+  wake();
+  const auto finished = [&] { return ended_ && disk_.done() == disk_.added(); };
+  const int64_t deadline = monotonic_now() + kSlowDiskPatience;
+  while (!finished() && monotonic_now() < deadline) {
+    const uint64_t done = disk_.done();
+    if (!wait_for(kStalledDiskPatience, [&] { return finished() || disk_.done() != done; })) break;
+  }
+  if (!finished()) {
+    print_warning("the recording is cut short: the disk did not take the last " +
+                  std::to_string(disk_.queued_records()) +
+                  " records in time; record to a faster disk");
+  }
+}
+
+void Recorder::run() {
+  if (runner_ != nullptr) ++runner_->recorders;
+  try {
+    record_until_end();
+    write_end();
+  } catch (const std::exception& error) {
+    stop(std::string("recording has stopped: ") + error.what() +
+         "; lower --memory-limit if memory is short");
+    for_each_collector([](Collector& collector) { collector.request_stop(); });
+  }
+  if (runner_ != nullptr) --runner_->recorders;
+  disk_.add_close();
+  ended_ = true;
+}
+
+void Recorder::record_until_end() {
+  int64_t next_flush = monotonic_now() + settings_.flush_interval;
+  int64_t next_liveness_check = monotonic_now() + kLivenessInterval;
+  uint32_t answered = runner_ == nullptr ? 0 : runner_->requests.load();
+  while (!exiting_ && !stopping_) {
+    const bool more = drain();
+    const int64_t time = monotonic_now();
+    const uint64_t wanted = flushes_wanted_;
+    const uint32_t request = runner_ == nullptr ? 0 : runner_->requests.load();
+    if (time >= next_flush || wanted != flushes_done_ || request != answered) {
+      next_flush = time + settings_.flush_interval;
+      flush(kFlushPatience);
+      flushes_done_ = wanted;
+      if (std::exchange(answered, request) != request) answer_runner(request);
+    } else if (time >= next_liveness_check) {
+      next_liveness_check = time + kLivenessInterval;
+      if (only_our_threads_remain()) return;
+    } else if (!more) {
+      const int64_t next_poll = runner_ == nullptr ? INT64_MAX : time + kRunnerPollInterval;
+      wakeup_.wait_until(std::min({next_flush, next_liveness_check, next_poll}));
+    }
+  }
+}
+
+bool Recorder::drain() {
+  bool more = false;
+  for_each_collector([&](Collector& collector) { more = collector.drain(sink_) || more; });
+  return more;
+}
+
+void Recorder::flush(int64_t patience) {
+  // Enough to empty every queue once, yet a job that keeps adding cannot hold the flush up.
+  constexpr int kMostPasses = 64;
+  for_each_collector([](Collector& collector) { collector.request_flush(); });
+  const int64_t deadline = monotonic_now() + patience;
+  while (monotonic_now() < deadline) {
+    bool flushing = false;
+    for_each_collector(
+        [&](Collector& collector) { flushing = flushing || collector.is_flushing(); });
+    if (!flushing) break;
+    if (!drain()) wakeup_.wait_until(deadline);
+  }
+  for (int pass = 0; pass < kMostPasses && drain(); ++pass) {
+    if (!is_last_flush_ && monotonic_now() >= deadline) break;
+  }
+  hand_over_facts();
+  seal();
+}
+
+void Recorder::seal() {
+  if (!disk_.has_room() && !is_last_flush_) {
+    const segment::BlockHeader dropped = encoder_.seal(now()).header;
+    losses_.add(LossReason::MemoryLimit, dropped.records, {dropped.first, dropped.last});
+    return;
+  }
+  losses_.take_each([&](const Loss& loss) {
+    encoder_.add(loss);
+    if (loss.reason != LossReason::MemoryLimit || std::exchange(has_reported_drops_, true)) return;
+    warn(
+        "records are being dropped, as they come faster than they can be written; record to a "
+        "faster disk, trace less, or raise --memory-limit",
+        false);
+  });
+  for_each_collector([&](Collector& collector) { collector.complete_block(encoder_); });
+  if (encoder_.empty()) return;
+  for (const uint32_t thread : encoder_.threads()) {
+    const std::string name = thread_names_.name_of(thread);
+    if (!name.empty()) encoder_.add(ThreadName{thread, name});
+  }
+  hand_over_facts();
+  disk_.add_data(encoder_.seal(now()));
+}
+
+void Recorder::hand_over_facts() {
+  if ((disk_.has_room() || is_last_flush_) && facts_.encode_if_changed(facts_encoder_)) {
+    disk_.add_facts(facts_encoder_.seal(now()));
+  }
+}
+
+void Recorder::answer_runner(uint32_t request) {
+  const bool written = wait_for(kRunnerPatience, [&] { return disk_.done() == disk_.added(); });
+  if (written && runner_->requests == request) ++runner_->answers;
+}
+
+void Recorder::write_end() {
+  is_last_flush_ = true;
+  for_each_collector([](Collector& collector) { collector.request_stop(); });
+  flush(exiting_ ? 0 : kStopPatience);
+  facts_.set_end(stopping_ ? End{EndKind::Stopped}
+                           : End{EndKind::Exit, static_cast<uint32_t>(exit_status_ & 0xff)});
+  hand_over_facts();
+}
+
+segment::ClockPair Recorder::now() const {
+  // Repeated, because a pause between the two readings would pass for a step of the clock.
+  constexpr int kAttempts = 3;
+  constexpr int64_t kCloseEnough = 20 * kMicrosecond;
+  segment::ClockPair pair;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    pair.monotonic = monotonic_now();
+    pair.recording = read_clock(clock_);
+    if (monotonic_now() - pair.monotonic < kCloseEnough) break;
+  }
+  return pair;
+}
+
+}  // namespace gputape
