@@ -7,6 +7,11 @@ const vm = require('vm');
 
 const folder = process.argv[2];
 
+// Node 22 has enough of memory64 for the engine to choose its 64-bit build, but not to run it.
+if (parseInt(process.versions.node) < 24) {
+  require('v8').setFlagsFromString('--no-experimental-wasm-memory64');
+}
+
 // The bundle is written for a Web Worker, which loads its WebAssembly by a synchronous request.
 class FileRequest {
   open(method, url) {
