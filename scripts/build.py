@@ -27,6 +27,11 @@ def configured_options(folder: Path) -> dict[str, object]:
     return {option["name"]: option["value"] for option in json.loads(path.read_text())}
 
 
+def outputs_of(folder: Path) -> list[Path]:
+    targets = json.loads((folder / "meson-info" / "intro-targets.json").read_text())
+    return [Path(name) for target in targets for name in target["filename"]]
+
+
 def configure(folder: Path = DEFAULT_FOLDER, *options: str) -> None:
     home = str(toolkit.find_or_install().home)
     if not (folder / "build.ninja").exists():

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from scripts import toolkit
+from scripts.build import outputs_of
 from scripts.common import CACHE, CORES, ROOT, run, say
 from scripts.downloads import LINT_TOOLS
 
@@ -26,6 +28,7 @@ class Unit:
     folder: Path
     compiler: str
     flags: list[str]
+    clang_flags: tuple[str, ...] = ()
 
 
 def parse_entry(entry: dict[str, str]) -> Unit:
@@ -45,15 +48,25 @@ def parse_entry(entry: dict[str, str]) -> Unit:
 
 
 def units_of(build: Path) -> list[Unit]:
-    run("ninja", "--quiet", "-C", build, "build.ninja")
+    run("ninja", "-C", build, "build.ninja")
+    if headers := [file for file in outputs_of(build) if file.suffix in (".h", ".hpp", ".inc")]:
+        run("ninja", "-C", build, *(header.relative_to(build) for header in headers))
     entries = json.loads((build / "compile_commands.json").read_text())
     # A file that several targets compile is checked once.
     return list({unit.source: unit for unit in map(parse_entry, entries)}.values())
 
 
+def cuda_units(build: Path, files: list[Path]) -> list[Unit]:
+    """nvcc's commands are not in the compilation database, and clang could not read them."""
+    cuda = toolkit.find_or_install()
+    flags = ["-std=c++20", f"-I{ROOT}", *(f"-isystem{folder}" for folder in cuda.includes)]
+    clang_flags = ("-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={cuda.home}")
+    return [Unit(file, build, "c++", flags, clang_flags) for file in files if file.suffix == ".cu"]
+
+
 def inputs_of(unit: Unit) -> list[Path]:
     """The source and all that it includes. A missing header is left for clang-tidy to report."""
-    command: list[str | Path] = [unit.compiler, *unit.flags, "-M", unit.source]
+    command: list[str | Path] = [unit.compiler, *unit.flags, "-M", "-xc++", unit.source]
     rule = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
     names = shlex.split(rule.stdout.replace("\\\n", " "))[1:]
     return [unit.source, *((unit.folder / name).resolve() for name in names)]
@@ -77,7 +90,8 @@ def is_clean(clang_tidy: Path, unit: Unit, inputs: list[Path]) -> bool:
     if marker.exists():
         return True
     # The build's flags are GCC's, and the build itself reports compiler warnings.
-    command: list[str | Path] = [clang_tidy, "--quiet", unit.source, "--", *unit.flags, "-w"]
+    command: list[str | Path] = [clang_tidy, "--quiet", unit.source, "--", "-w"]
+    command += [*unit.flags, *unit.clang_flags]
     result = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         marker.touch()
@@ -90,7 +104,7 @@ def is_clean(clang_tidy: Path, unit: Unit, inputs: list[Path]) -> bool:
 def check(clang_tidy: Path, build: Path, files: list[Path]) -> int:
     """Checks sources directly, and each header through the sources that include it."""
     CLEAN_RESULTS.mkdir(parents=True, exist_ok=True)
-    units = units_of(build)
+    units = units_of(build) + cuda_units(build, files)
     wanted = set(files)
     with ThreadPoolExecutor(CORES) as pool:
         inputs = dict(zip((unit.source for unit in units), pool.map(inputs_of, units), strict=True))

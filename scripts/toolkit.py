@@ -4,6 +4,7 @@ Meson runs `python3 -m scripts.toolkit [HOME]`, which prints the toolkit's folde
 of libcudart and then the include folders, one to a line.
 """
 
+import functools
 import os
 import re
 import shutil
@@ -54,6 +55,8 @@ def inspect(home: Path) -> Toolkit:
     version = re.search(r"#define CUDA_VERSION (\d+)", headers["cuda.h"].read_text())
     if version is None or int(version[1]) < OLDEST_VERSION:
         raise UnusableError(f"it is older than CUDA {OLDEST_VERSION // 1000}")
+    # The compiler searches /usr/include already, and naming it again breaks #include_next.
+    includes = [folder for folder in includes if folder != Path("/usr/include")]
     for pattern in ("lib64", "lib", "lib/*-linux-gnu"):
         for cudart in home.glob(f"{pattern}/libcudart.so"):
             return Toolkit(home, nvcc, cudart.parent, includes)
@@ -92,6 +95,7 @@ def find() -> Toolkit | None:
     return None
 
 
+@functools.cache
 def find_or_install() -> Toolkit:
     if toolkit := find():
         return toolkit
@@ -106,9 +110,7 @@ def main(chosen_home: str = "") -> None:
         sys.exit(f"cannot use the CUDA toolkit in {chosen_home}: {error}")
     if toolkit is None:
         sys.exit("found no CUDA toolkit: set CUDA_HOME, or run ./dev build, which installs one")
-    # The compiler searches /usr/include already, and naming it again breaks #include_next.
-    includes = [folder for folder in toolkit.includes if folder != Path("/usr/include")]
-    print(toolkit.home, toolkit.nvcc, toolkit.libraries, *includes, sep="\n")
+    print(toolkit.home, toolkit.nvcc, toolkit.libraries, *toolkit.includes, sep="\n")
 
 
 if __name__ == "__main__":
