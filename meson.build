@@ -39,6 +39,4 @@ subdir('collectors')
 subdir('inject')
 subdir('tools')
 subdir('tests')
-if import('fs').is_file('examples/meson.build')
-  subdir('examples')
-endif
+subdir('examples')

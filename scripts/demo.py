@@ -9,7 +9,7 @@ from pathlib import Path
 from scripts import toolkit
 from scripts.build import build
 from scripts.common import ROOT, run
-from scripts.gpu import has_gpu
+from scripts.gpu import describe_gpu
 
 
 def show_and_run(*command: str | Path, env: dict[str, str] | None = None) -> None:
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
     shutil.rmtree(folder / "demo", ignore_errors=True)
     recording.parent.mkdir()
 
-    simulated = not has_gpu()
+    simulated = describe_gpu() is None
     libraries = os.environ.get("LD_LIBRARY_PATH", "")
     if simulated:
         print("\nThere is no GPU here, so the example runs on the simulator in tests/simulator.")

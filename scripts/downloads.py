@@ -149,7 +149,14 @@ def system_node() -> Path | None:
 
 
 def install_test_tools() -> None:
-    for download in (TEST_TOOLS, TORCH, *CUPTIS.values(), *DRIVERS.values(), *PERFETTOS.values()):
+    for download in (
+        TEST_TOOLS,
+        PORTABLE_PYTEST,
+        TORCH,
+        *CUPTIS.values(),
+        *DRIVERS.values(),
+        *PERFETTOS.values(),
+    ):
         download.install()
     if system_node() is None:
         NODE.install()

@@ -65,8 +65,8 @@ def tools(pytestconfig: pytest.Config) -> Tools:
 def build() -> BuildFolder:
     """The build under test: GPUTAPE_BUILD, or build/."""
     folder = BuildFolder()
-    if not folder.gputape.exists():
-        pytest.exit(f"{folder.gputape} is missing: run ./dev build", pytest.ExitCode.USAGE_ERROR)
+    if not folder.folder.exists():
+        pytest.exit(f"{folder.folder} is missing: run ./dev build", pytest.ExitCode.USAGE_ERROR)
     return folder
 
 

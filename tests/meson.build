@@ -1,6 +1,7 @@
 subdir('unit')
 subdir('simulator')
 subdir('programs')
+subdir('gpu_check')
 
 test(
   'end-to-end',

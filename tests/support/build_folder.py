@@ -3,9 +3,10 @@
 import functools
 import os
 import re
+import subprocess
 from pathlib import Path
 
-from scripts.common import ROOT, output_of
+from scripts.common import ROOT
 from tests.support.environment import Environment, clean_variables
 
 
@@ -25,7 +26,9 @@ class BuildFolder:
     @functools.cached_property
     def sanitizer_runtime(self) -> Path | None:
         """libasan or libtsan, in a sanitized build."""
-        found = re.search(r"lib[at]san\.so\S* => (/\S+)", output_of("ldd", self.gputape))
+        command = ["ldd", str(self.simulator / "libcuda.so.1")]
+        libraries = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        found = re.search(r"lib[at]san\.so\S* => (/\S+)", libraries)
         return Path(found[1]) if found else None
 
     def host_environment(self, folder: Path) -> Environment:

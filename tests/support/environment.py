@@ -15,7 +15,7 @@ Word = str | int | Path
 # Whatever would steer gputape or the simulator, or tell gputape of a rank or a job.
 _DROPPED_NAMES = {"LD_PRELOAD", "RANK", "LOCAL_RANK", "WORLD_SIZE", "JOB_ID"}
 _DROPPED_PREFIXES = (
-    *("GPUTAPE_", "CUDA_INJECTION", "NVTX_INJECTION", "KINETO_"),
+    *("GPUTAPE_", "CUDASIM_", "CUDA_INJECTION", "NVTX_INJECTION", "KINETO_"),
     *("SLURM_", "OMPI_", "PMI_", "PMIX_", "PBS_", "LSB_", "FLUX_", "TORCHELASTIC_"),
 )
 
