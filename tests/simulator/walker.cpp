@@ -1,6 +1,7 @@
 // The least that a CUPTI client can do: enable every kind, walk the buffers and count the records.
 // Load it with CUDA_INJECTION64_PATH. It is the baseline of benchmarks, on a GPU too. If
 // WALKER_OUTPUT names a file, it appends a line of JSON with the counts by kind at exit.
+// If WALKER_DUMP names one, it appends each record's bytes to it as a line of hexadecimal.
 #include <cupti.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <iomanip>
 #include <mutex>
 #include <vector>
 
@@ -37,6 +39,7 @@ struct Walker {
   std::vector<uint8_t*> spare_buffers;
   Counts counts{};
   pid_t process = getpid();
+  const char* dump_path = std::getenv("WALKER_DUMP");
 };
 
 Walker* walker;
@@ -63,8 +66,23 @@ void free_overhead_data(const CUpti_Activity* record) {
   std::free(data);
 }
 
+void dump(uint8_t* buffer, size_t valid_bytes) {
+  std::ofstream output(walker->dump_path, std::ios::app);
+  output << std::hex << std::setfill('0');
+  CUpti_Activity* next = nullptr;
+  cuptiActivityGetNextRecord(buffer, valid_bytes, &next);
+  for (size_t offset = 0; offset < valid_bytes; ++offset) {
+    if (buffer + offset == reinterpret_cast<uint8_t*>(next)) {
+      output << '\n';
+      cuptiActivityGetNextRecord(buffer, valid_bytes, &next);
+    }
+    output << std::setw(2) << int{buffer[offset]};
+  }
+}
+
 void complete_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
                      size_t valid_bytes) {
+  if (walker->dump_path != nullptr) dump(buffer, valid_bytes);
   Counts counts{};
   CUpti_Activity* record = nullptr;
   while (cuptiActivityGetNextRecord(buffer, valid_bytes, &record) == CUPTI_SUCCESS) {

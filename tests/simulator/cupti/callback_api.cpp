@@ -97,7 +97,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
       id >= callback_count(domain)) {
     return CUPTI_ERROR_INVALID_PARAMETER;
   }
-  *name = call_names(driver ? Api::kDriver : Api::kRuntime)[id];
+  *name = call_names(driver ? Api::Driver : Api::Runtime)[id];
   return CUPTI_SUCCESS;
 }
 

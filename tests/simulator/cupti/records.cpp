@@ -150,10 +150,10 @@ void Session::record(const Work& work) {
   const auto send = [&](const auto& record) {
     write(&record, work.in_flight ? Execution{work.start, work.end} : Execution{});
   };
-  if (work.kind == Work::Kind::kKernel) send(kernel_record(work, shown));
-  if (work.kind == Work::Kind::kCopy) send(copy_record(work, shown));
-  if (work.kind == Work::Kind::kPeerCopy) send(peer_copy_record(work, shown));
-  if (work.kind == Work::Kind::kMemset) send(memset_record(work, shown));
+  if (work.kind == Work::Kind::Kernel) send(kernel_record(work, shown));
+  if (work.kind == Work::Kind::Copy) send(copy_record(work, shown));
+  if (work.kind == Work::Kind::PeerCopy) send(peer_copy_record(work, shown));
+  if (work.kind == Work::Kind::Memset) send(memset_record(work, shown));
 }
 
 void Session::record(const Sync& sync) {

@@ -65,7 +65,7 @@ CUpti_SubscriberHandle Session::listener(CUpti_CallbackDomain domain, CUpti_Call
 // Entry and exit are decided separately, so switching a callback in mid-call leaves one unpaired.
 void Session::api_callback(OpenCall& call, CUpti_ApiCallbackSite site) const {
   const CUpti_CallbackDomain domain =
-      call.call.api == Api::kDriver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
+      call.call.api == Api::Driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
   CUpti_SubscriberHandle client = listener(domain, call.call.id);
   if (client == nullptr) return;
   CUpti_CallbackData data{};
@@ -92,7 +92,7 @@ void Session::leave(OpenCall& call) {
     finished.end = now();
     finished.thread = thread_id();
     if (call.internal_launch) {
-      finished.api = Api::kInternalLaunch;
+      finished.api = Api::InternalLaunch;
       finished.id = 0;
     }
     record(finished);
@@ -112,8 +112,8 @@ uint32_t Session::thread_id() const {
 }
 
 bool Session::wanted(const Call& call) const {
-  if (call.api == Api::kInternalLaunch) return kinds_[CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API];
-  return (call.api == Api::kRuntime ? runtime_calls : driver_calls)[call.id];
+  if (call.api == Api::InternalLaunch) return kinds_[CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API];
+  return (call.api == Api::Runtime ? runtime_calls : driver_calls)[call.id];
 }
 
 bool Session::write(const void* record, Execution execution) {

@@ -60,9 +60,9 @@ uint32_t callback_count(CUpti_CallbackDomain domain) {
   constexpr int kStateDomain = 6;  // Not in the headers before 12.2.
   switch (static_cast<int>(domain)) {
     case CUPTI_CB_DOMAIN_DRIVER_API:
-      return known_calls(Api::kDriver, 712, 784);
+      return known_calls(Api::Driver, 712, 784);
     case CUPTI_CB_DOMAIN_RUNTIME_API:
-      return known_calls(Api::kRuntime, 445, 487);
+      return known_calls(Api::Runtime, 445, 487);
     case CUPTI_CB_DOMAIN_RESOURCE:
       return CUPTI_CBID_RESOURCE_SIZE;
     case CUPTI_CB_DOMAIN_SYNCHRONIZE:

@@ -13,13 +13,13 @@ using Nanos = uint64_t;
 
 constexpr uint32_t kNone = 0xffffffff;
 
-enum class Api : uint8_t { kDriver, kRuntime, kInternalLaunch };
+enum class Api : uint8_t { Driver, Runtime, InternalLaunch };
 
 struct Call {
   Nanos start = 0;
   Nanos end = 0;
   uint32_t correlation = 0;
-  Api api = Api::kRuntime;
+  Api api = Api::Runtime;
   uint32_t id = 0;
   uint32_t thread = 0;
   uint32_t result = 0;
@@ -43,12 +43,12 @@ struct Place {
 
 // A kernel, copy or memset.
 struct Work {
-  enum class Kind : uint8_t { kKernel, kCopy, kPeerCopy, kMemset };
+  enum class Kind : uint8_t { Kernel, Copy, PeerCopy, Memset };
 
   Nanos start = 0;
   Nanos end = 0;
   uint32_t correlation = 0;
-  Kind kind = Kind::kKernel;
+  Kind kind = Kind::Kernel;
   bool in_flight = true;  // False for replayed work, whose end no one has to wait for.
   Place place;
   uint32_t stream = 0;

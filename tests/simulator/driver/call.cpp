@@ -51,7 +51,7 @@ bool attach(Tool* tool) {
 Tool* tool() { return attached_tool.load(std::memory_order_acquire); }
 
 std::span<const char* const> call_names(Api api) {
-  if (api == Api::kDriver) return kDriverCalls;
+  if (api == Api::Driver) return kDriverCalls;
   return kRuntimeCalls;
 }
 

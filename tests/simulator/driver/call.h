@@ -1,6 +1,7 @@
 // Wraps every runtime and driver entry point: correlation ids, callbacks, records and errors.
 #pragma once
 
+#include <exception>
 #include <type_traits>
 
 #include "tests/simulator/driver/driver.h"
@@ -8,12 +9,13 @@
 namespace cudasim {
 
 // Ends the current API call with an error. It never leaves the library.
-struct Failure {
+struct Failure : std::exception {
+  explicit Failure(CUresult error) : result(error) {}
   CUresult result;
 };
 
 inline void require(bool condition, CUresult otherwise) {
-  if (!condition) throw Failure{otherwise};
+  if (!condition) throw Failure(otherwise);
 }
 
 inline void check(CUresult result) { require(result == CUDA_SUCCESS, result); }
@@ -50,7 +52,7 @@ CUresult traced_call(Api api, const char* function, const Body& body, const char
 template <class Body>
 CUresult driver_call(const char* function, const Body& body, const char* kernel = nullptr) {
   const CUresult status = driver_status();
-  return status == CUDA_SUCCESS ? traced_call(Api::kDriver, function, body, kernel) : status;
+  return status == CUDA_SUCCESS ? traced_call(Api::Driver, function, body, kernel) : status;
 }
 
 }  // namespace cudasim

@@ -15,8 +15,8 @@ CUpti_GraphData describe(CUgraph graph, CUgraphNode node = nullptr) {
   if (node != nullptr) {
     const Work::Kind kind = node->operation.work.kind;
     data.nodeType = CU_GRAPH_NODE_TYPE_MEMCPY;
-    if (kind == Work::Kind::kKernel) data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
-    if (kind == Work::Kind::kMemset) data.nodeType = CU_GRAPH_NODE_TYPE_MEMSET;
+    if (kind == Work::Kind::Kernel) data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
+    if (kind == Work::Kind::Memset) data.nodeType = CU_GRAPH_NODE_TYPE_MEMSET;
   }
   return data;
 }

@@ -86,7 +86,7 @@ void copy(CUdeviceptr target, CUdeviceptr source, size_t bytes,
   work.direction = direction(from, to);
   const bool peer = work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
   const bool local = work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
-  work.kind = peer ? Work::Kind::kPeerCopy : Work::Kind::kCopy;
+  work.kind = peer ? Work::Kind::PeerCopy : Work::Kind::Copy;
   work.bytes = bytes;
   work.async = stream.has_value();
   work.source_memory = from.memory;
@@ -108,7 +108,7 @@ void fill(CUdeviceptr target, uint8_t value, size_t bytes,
   require(allocation.bytes != 0, CUDA_ERROR_INVALID_VALUE);
   Operation operation{.work = {}, .target = pointer(target)};
   operation.duration = kTransferSetup + bytes / kDeviceBytesPerNano;
-  operation.work.kind = Work::Kind::kMemset;
+  operation.work.kind = Work::Kind::Memset;
   operation.work.bytes = bytes;
   operation.work.value = value;
   operation.work.async = stream.has_value();

@@ -59,9 +59,9 @@ void wait_for_room(CUstream handle) {
 // chosen too, and a program without races sees the same result.
 void execute(const Operation& operation) {
   const Work& work = operation.work;
-  if (work.kind == Work::Kind::kMemset) {
+  if (work.kind == Work::Kind::Memset) {
     std::memset(operation.target, static_cast<int>(work.value), work.bytes);
-  } else if (work.kind != Work::Kind::kKernel) {
+  } else if (work.kind != Work::Kind::Kernel) {
     std::memmove(operation.target, operation.source, work.bytes);
   }
   report(work);

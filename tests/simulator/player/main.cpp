@@ -28,9 +28,8 @@ struct Arguments {
 };
 
 bool parse_number(std::string_view text, uint64_t& value) {
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
-  return parsed.ec == std::errc() && parsed.ptr == end;
+  const auto parsed = std::from_chars(text.begin(), text.end(), value);
+  return parsed.ec == std::errc() && parsed.ptr == text.end();
 }
 
 bool parse(const std::vector<std::string_view>& words, Arguments& arguments) {
@@ -41,7 +40,8 @@ bool parse(const std::vector<std::string_view>& words, Arguments& arguments) {
       {"--seed", &arguments.play.seed}};
   for (size_t i = 0; i < words.size(); ++i) {
     if (const auto option = numbers.find(words[i]); option != numbers.end()) {
-      if (++i == words.size() || !parse_number(words[i], *option->second)) return false;
+      ++i;
+      if (i == words.size() || !parse_number(words[i], *option->second)) return false;
     } else if (words[i] == "--stats") {
       arguments.stats = true;
     } else if (arguments.script.empty() && !words[i].starts_with('-')) {

@@ -72,12 +72,12 @@ Work read_work(Line& line, const Script& script) {
               work.block[2], work.registers, work.static_shared, work.dynamic_shared);
     work.name = script.kernel_names.at(name).c_str();
   } else if (line.word() == "memset") {
-    work.kind = Work::Kind::kMemset;
+    work.kind = Work::Kind::Memset;
     line.read(work.bytes, work.target_memory);
   } else {
-    work.kind = line.word() == "peer" ? Work::Kind::kPeerCopy : Work::Kind::kCopy;
+    work.kind = line.word() == "peer" ? Work::Kind::PeerCopy : Work::Kind::Copy;
     line.read(work.bytes, work.direction, work.source_memory, work.target_memory);
-    if (work.kind == Work::Kind::kPeerCopy) {
+    if (work.kind == Work::Kind::PeerCopy) {
       line.read(work.source.device, work.source.context, work.target.device, work.target.context);
     }
   }
@@ -90,7 +90,7 @@ Step read_step(Line& line, const Script& script) {
     return read_work(line, script);
   }
   if (word == "runtime" || word == "driver") {
-    Call call{.api = word == "runtime" ? Api::kRuntime : Api::kDriver};
+    Call call{.api = word == "runtime" ? Api::Runtime : Api::Driver};
     line.read_span(call);
     line.read(call.id, call.thread);
     return call;

@@ -17,7 +17,7 @@ template <class Body>
 cudaError_t contextless_call(const char* function, const Body& body, const char* kernel = nullptr) {
   const cudaError_t status = start_runtime();
   if (status != cudaSuccess) return remember(status);
-  return remember(static_cast<cudaError_t>(traced_call(Api::kRuntime, function, body, kernel)));
+  return remember(static_cast<cudaError_t>(traced_call(Api::Runtime, function, body, kernel)));
 }
 
 template <class Body>
