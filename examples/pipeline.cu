@@ -33,7 +33,7 @@ __global__ void blur(const float* input, Output* output, int stride) {
 void check(cudaError_t result) {
   if (result == cudaSuccess) return;
   std::fprintf(stderr, "pipeline: %s\n", cudaGetErrorString(result));
-  std::exit(1);
+  std::exit(1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
 }
 
 // Names a scope in the trace.

@@ -1,12 +1,15 @@
-#include "kernels.h"
+#include "kernels.hpp"
+
+__device__ unsigned long long global_time() {
+  unsigned long long nanoseconds = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return nanoseconds;
+}
 
 __global__ void spin(unsigned long long nanoseconds) {
-  unsigned long long start = 0;
-  unsigned long long time = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  do {
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-  } while (time - start < nanoseconds);
+  const unsigned long long start = global_time();
+  while (global_time() - start < nanoseconds) {
+  }
 }
 
 __global__ void scale(float* values, float factor, int count) {
