@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "tests/programs/cuda_helpers.h"
+#include "tests/programs/cuda_helpers.hpp"
 
 namespace {
 

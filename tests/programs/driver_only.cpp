@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "tests/programs/command_line.h"
+#include "tests/programs/command_line.hpp"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <thread>
 
-#include "tests/programs/cuda_helpers.h"
-#include "tests/programs/scenarios.h"
+#include "tests/programs/cuda_helpers.hpp"
+#include "tests/programs/scenarios.hpp"
 
 namespace {
 

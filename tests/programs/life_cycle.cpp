@@ -9,9 +9,9 @@
 #include <latch>
 #include <thread>
 
-#include "tests/programs/child_process.h"
-#include "tests/programs/cuda_helpers.h"
-#include "tests/programs/scenarios.h"
+#include "tests/programs/child_process.hpp"
+#include "tests/programs/cuda_helpers.hpp"
+#include "tests/programs/scenarios.hpp"
 
 namespace {
 

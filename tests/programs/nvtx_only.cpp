@@ -6,7 +6,7 @@
 #include <memory>
 #include <thread>
 
-#include "tests/programs/child_process.h"
+#include "tests/programs/child_process.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "tests/programs/scenarios.h"
+#include "tests/programs/scenarios.hpp"
 
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,

@@ -1,9 +1,9 @@
 // CUPTI's activity API. Each release's version script hides the calls that it did not have.
 #include <unistd.h>
 
-#include "tests/simulator/cupti/session.h"
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/driver.h"
+#include "tests/simulator/cupti/session.hpp"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/driver.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/simulator/cupti/buffer.h"
+#include "tests/simulator/cupti/buffer.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,8 +6,8 @@
 #include <mutex>
 #include <random>
 
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

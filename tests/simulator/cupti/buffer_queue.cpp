@@ -1,4 +1,4 @@
-#include "tests/simulator/cupti/buffer_queue.h"
+#include "tests/simulator/cupti/buffer_queue.hpp"
 
 #include <pthread.h>
 
@@ -11,9 +11,9 @@
 #include <thread>
 #include <utility>
 
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/driver.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/driver.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,9 +1,9 @@
 // CUPTI's callback API.
 #include <cstdio>
 
-#include "tests/simulator/cupti/session.h"
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/driver.h"
+#include "tests/simulator/cupti/session.hpp"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/driver.hpp"
 
 #if CUPTI_API_VERSION < 130000
 // NOLINTBEGIN(readability-identifier-naming): as CUDA 13 declares it.

@@ -1,6 +1,6 @@
 // CUPTI's calls that only answer a question.
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/driver.h"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/driver.hpp"
 
 namespace cudasim {
 namespace {

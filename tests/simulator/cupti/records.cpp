@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "tests/simulator/cupti/session.h"
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/driver.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/cupti/session.hpp"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/driver.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,11 +1,11 @@
-#include "tests/simulator/cupti/session.h"
+#include "tests/simulator/cupti/session.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
 
-#include "tests/simulator/cupti/version.h"
-#include "tests/simulator/driver/driver.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/cupti/version.hpp"
+#include "tests/simulator/driver/driver.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

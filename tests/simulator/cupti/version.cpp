@@ -1,9 +1,9 @@
 // The only file that is compiled once for each release.
-#include "tests/simulator/cupti/version.h"
+#include "tests/simulator/cupti/version.hpp"
 
 #include <algorithm>
 
-#include "tests/simulator/driver/driver.h"
+#include "tests/simulator/driver/driver.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/simulator/driver/call.h"
+#include "tests/simulator/driver/call.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -8,7 +8,7 @@
 #include <ctime>
 #include <string_view>
 
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/simulator/driver/model.h"
+#include "tests/simulator/driver/model.hpp"
 
 namespace cudasim {
 namespace {

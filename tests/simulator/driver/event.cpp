@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tests/simulator/driver/model.h"
+#include "tests/simulator/driver/model.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,7 +1,7 @@
 // Stream capture and graphs.
 #include <algorithm>
 
-#include "tests/simulator/driver/model.h"
+#include "tests/simulator/driver/model.hpp"
 
 namespace cudasim {
 namespace {

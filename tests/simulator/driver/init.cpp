@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "tests/simulator/driver/model.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/driver/model.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <utility>
 
-#include "tests/simulator/driver/model.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/driver/model.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

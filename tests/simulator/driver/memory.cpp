@@ -2,7 +2,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "tests/simulator/driver/model.h"
+#include "tests/simulator/driver/model.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/driver/settings.hpp"
 
 #include <cstdio>
 #include <cstdlib>

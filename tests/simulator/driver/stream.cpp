@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tests/simulator/driver/model.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/driver/model.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

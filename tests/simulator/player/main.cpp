@@ -7,8 +7,8 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "tests/simulator/driver/driver.h"
-#include "tests/simulator/player/player.h"
+#include "tests/simulator/driver/driver.hpp"
+#include "tests/simulator/player/player.hpp"
 
 namespace cudasim {
 namespace {

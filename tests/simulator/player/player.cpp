@@ -1,9 +1,9 @@
-#include "tests/simulator/player/player.h"
+#include "tests/simulator/player/player.hpp"
 
 #include <algorithm>
 
-#include "tests/simulator/driver/driver.h"
-#include "tests/simulator/driver/settings.h"
+#include "tests/simulator/driver/driver.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/simulator/player/script.h"
+#include "tests/simulator/player/script.hpp"
 
 #include <sstream>
 #include <stdexcept>

@@ -2,8 +2,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "tests/simulator/driver/settings.h"
-#include "tests/simulator/runtime/runtime.h"
+#include "tests/simulator/driver/settings.hpp"
+#include "tests/simulator/runtime/runtime.hpp"
 
 // Their header is in a package of its own, which not every toolkit has.
 extern "C" CUresult cuProfilerStart();

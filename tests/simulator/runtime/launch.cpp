@@ -2,8 +2,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "tests/simulator/driver/settings.h"
-#include "tests/simulator/runtime/runtime.h"
+#include "tests/simulator/driver/settings.hpp"
+#include "tests/simulator/runtime/runtime.hpp"
 
 namespace cudasim {
 namespace {

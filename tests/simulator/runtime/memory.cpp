@@ -1,7 +1,7 @@
 // Addresses are unified, so the driver works out the direction and the devices of a copy.
 #include <bit>
 
-#include "tests/simulator/runtime/runtime.h"
+#include "tests/simulator/runtime/runtime.hpp"
 
 namespace cudasim {
 namespace {

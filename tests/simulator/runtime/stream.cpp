@@ -1,5 +1,5 @@
 // Streams, events and graphs, whose handles are the driver's own.
-#include "tests/simulator/runtime/runtime.h"
+#include "tests/simulator/runtime/runtime.hpp"
 
 namespace cudasim {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "tests/simulator/cupti/buffer.h"
+#include "tests/simulator/cupti/buffer.hpp"
 
 namespace cudasim {
 

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "tests/simulator/driver/activity.h"
+#include "tests/simulator/driver/activity.hpp"
 
 namespace cudasim {
 

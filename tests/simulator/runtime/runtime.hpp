@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "tests/simulator/driver/call.h"
+#include "tests/simulator/driver/call.hpp"
 
 namespace cudasim {
 

@@ -1,7 +1,7 @@
 // Plays a script's steps to the attached tool, over and over if need be.
 #pragma once
 
-#include "tests/simulator/player/script.h"
+#include "tests/simulator/player/script.hpp"
 
 namespace cudasim {
 

@@ -4,7 +4,7 @@
 #include <exception>
 #include <type_traits>
 
-#include "tests/simulator/driver/driver.h"
+#include "tests/simulator/driver/driver.hpp"
 
 namespace cudasim {
 

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "tests/programs/command_line.h"
+#include "tests/programs/command_line.hpp"
 
 // Runs `body` in a forked child, which then calls exit(0). Returns its status as a shell gives it.
 template <class Body>

@@ -1,7 +1,7 @@
 // The scenarios of the program `scenarios`. ../simulator/README.md lists their words and counts.
 #pragma once
 
-#include "tests/programs/command_line.h"
+#include "tests/programs/command_line.hpp"
 
 // gpu_work.cpp
 int basic(const Words& words);

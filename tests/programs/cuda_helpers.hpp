@@ -2,8 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "tests/programs/command_line.h"
-#include "tests/programs/kernels.h"
+#include "tests/programs/command_line.hpp"
+#include "tests/programs/kernels.hpp"
 
 constexpr uint64_t kShortSpin = 10'000;
 

@@ -10,7 +10,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "tests/simulator/driver/call.h"
+#include "tests/simulator/driver/call.hpp"
 
 namespace cudasim {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "tests/simulator/driver/activity.h"
+#include "tests/simulator/driver/activity.hpp"
 
 namespace cudasim {
 

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <list>
 
-#include "tests/simulator/cupti/buffer_queue.h"
-#include "tests/simulator/cupti/flags.h"
-#include "tests/simulator/driver/activity.h"
+#include "tests/simulator/cupti/buffer_queue.hpp"
+#include "tests/simulator/cupti/flags.hpp"
+#include "tests/simulator/driver/activity.hpp"
 
 // cupti_callbacks.h leaves this type incomplete.
 struct CUpti_Subscriber_st {  // NOLINT(readability-identifier-naming)
