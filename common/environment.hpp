@@ -11,6 +11,9 @@ namespace gputape {
 
 constexpr const char* kCudaInjectionVariable = "CUDA_INJECTION64_PATH";
 constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
+constexpr const char* kOutputVariable = "GPUTAPE_OUTPUT";
+// Apart from the user's variable, so that a child can tell that nobody chose the folder.
+constexpr const char* kDefaultOutputVariable = "GPUTAPE_DEFAULT_OUTPUT";
 constexpr std::string_view kLibraryName = "libtrace.so";
 
 // Empty if it is not set. Races with setenv like any getenv, so never call it on a thread of ours.

@@ -11,10 +11,6 @@
 namespace gputape {
 namespace {
 
-constexpr const char* kOutputVariable = "GPUTAPE_OUTPUT";
-// Apart from the user's variable, so that a child can tell that nobody chose the folder.
-constexpr const char* kDefaultOutputVariable = "GPUTAPE_DEFAULT_OUTPUT";
-
 // Past any setenv that the program defines: bash's breaks the shell if it is called this early.
 void set_variable(const char* name, const std::string& value) {
   if (variable(name) == value) return;

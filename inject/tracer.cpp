@@ -74,7 +74,7 @@ bool Tracer::start_recording() {
   const Settings& settings = job_.settings;
   if (!recorder_.start()) return false;
   if (is_first && !is_forked && job_.default_output && !settings.quiet &&
-      rank_from_environment().value_or(0) == 0) {
+      runner_link() == nullptr && rank_from_environment().value_or(0) == 0) {
     print_line("recording to " + settings.output);
   }
   return true;

@@ -11,8 +11,16 @@ segment_encoder_library = static_library(
   gnu_symbol_visibility: 'inlineshidden',
 )
 
-writers_sources = files('segment/block_decoder.cpp')
-writers_dependencies = [common, zstd]
+writers_sources = files(
+  'chrome/chrome_writer.cpp',
+  'chrome/json_text.cpp',
+  'perfetto/packet_stream.cpp',
+  'perfetto/perfetto_writer.cpp',
+  'segment/block_decoder.cpp',
+  'timeline_events.cpp',
+  'utf8.cpp',
+)
+writers_dependencies = [common, zstd, dependency('fmt')]
 writers = declare_dependency(
   link_with: [
     static_library(

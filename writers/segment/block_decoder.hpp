@@ -27,6 +27,7 @@ class Table {
 
   // Rows with the same entry agree in all shared fields.
   [[nodiscard]] uint32_t entry_of(size_t row) const { return entry_of_row_[row]; }
+  [[nodiscard]] const Record& entry(size_t row) const { return entries_[entry_of_row_[row]]; }
   [[nodiscard]] const Timed& times(size_t row) const { return times_[row]; }
 
   Record operator[](size_t row) const {

@@ -1,0 +1,170 @@
+#include "tools/recording/recording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "common/units.hpp"
+#include "tools/recording/process_index.hpp"
+#include "tools/recording/segment_file.hpp"
+
+namespace gputape {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> sorted_entries(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
+  if (error)
+    throw std::runtime_error(fmt::format("cannot read {}: {}", folder.string(), error.message()));
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::vector<std::string> segments_of_all(const std::vector<std::string>& paths) {
+  std::vector<std::string> segments;
+  std::set<fs::path> seen;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    if (!fs::exists(path, error)) {
+      throw std::runtime_error(error ? fmt::format("cannot read {}: {}", path, error.message())
+                                     : path + " does not exist");
+    }
+    const std::vector<std::string> found = find_segments(path);
+    if (found.empty()) {
+      throw std::runtime_error(path +
+                               (fs::is_empty(path, error)
+                                    ? " is empty: nothing was recorded there"
+                                    : " is not a gputape recording: it has no .tape segments"));
+    }
+    for (const std::string& segment : found) {
+      if (seen.insert(fs::weakly_canonical(segment, error)).second) segments.push_back(segment);
+    }
+  }
+  return segments;
+}
+
+std::vector<std::string> describe(const std::string& path, const SegmentFile::Flaws& flaws) {
+  std::vector<std::string> lines;
+  if (flaws.bad_header) lines.push_back(path + " has a damaged header");
+  if (flaws.damaged_bytes != 0) {
+    lines.push_back(fmt::format("{} has {} of damage, which was skipped", path,
+                                size_text(flaws.damaged_bytes)));
+  }
+  if (flaws.is_cut) {
+    lines.push_back(fmt::format(
+        "{} is cut short: {}", path,
+        flaws.cut_bytes == 0
+            ? "it ends within its header"
+            : fmt::format("its last {} are not a whole block, and the records in it are missing",
+                          size_text(flaws.cut_bytes))));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::vector<std::string> find_segments(const std::string& path) {
+  if (!fs::is_directory(path)) return {path};
+  std::vector<std::string> segments;
+  const auto add_if_segment = [&](const fs::path& entry) {
+    // macOS leaves "._NAME" beside the files that it copies.
+    if (entry.extension() == segment::kFileExtension &&
+        !entry.filename().string().starts_with("._")) {
+      segments.push_back(entry);
+    }
+  };
+  for (const fs::path& entry : sorted_entries(path)) {
+    if (fs::is_directory(entry)) {
+      std::ranges::for_each(sorted_entries(entry), add_if_segment);
+    } else {
+      add_if_segment(entry);
+    }
+  }
+  return segments;
+}
+
+Recording Recording::open(const std::vector<std::string>& paths) {
+  Recording recording;
+  std::map<uint64_t, ProcessIndex> indexes;
+  std::optional<std::string> first_error;
+  for (const std::string& path : segments_of_all(paths)) {
+    const bool was_named = std::ranges::find(paths, path) != paths.end();
+    ProcessIndex* index = nullptr;
+    std::vector<std::string> flaws;
+    try {
+      const SegmentFile file(path);
+      flaws = describe(path, file.scan([&](const segment::BlockHeader& header, uint64_t offset) {
+        index = &indexes[header.process];
+        index->add(path, file, header, offset);
+      }));
+    } catch (const std::system_error& error) {
+      // A job that is still running may have deleted it since the folder was listed.
+      if (was_named || error.code() != std::errc::no_such_file_or_directory) throw;
+    } catch (const ForeignFile& error) {
+      // One ruined segment must not keep the others from being read.
+      if (was_named) throw;
+      flaws = {error.what()};
+      if (!first_error) first_error = error.what();
+    }
+    std::ranges::move(flaws,
+                      std::back_inserter(index != nullptr ? index->flaws() : recording.flaws));
+  }
+  if (indexes.empty()) {
+    throw std::runtime_error(first_error.value_or(
+        paths.front() + " is empty: it has no whole block" +
+        (recording.flaws.empty() ? "" : " (" + recording.flaws.front() + ")")));
+  }
+
+  for (auto& [id, index] : indexes) recording.processes.push_back(std::move(index).finish());
+  std::ranges::sort(recording.processes, {}, [](const ProcessRecording& process) {
+    return std::tuple(static_cast<uint64_t>(process.process.rank), process.first,
+                      process.files.front());
+  });
+  Nanoseconds start = segment::kMaxTime;
+  for (const ProcessRecording& process : recording.processes) {
+    if (process.last != 0) start = std::min(start, process.first);
+  }
+  // Whole, because HolisticTraceAnalysis rounds to microseconds and would see other fractions.
+  recording.base_time = start == segment::kMaxTime ? 0 : start - start % kMicrosecond;
+  return recording;
+}
+
+Nanoseconds Recording::duration() const {
+  Nanoseconds last = base_time;
+  for (const ProcessRecording& process : processes) last = std::max(last, process.last);
+  return last - base_time;
+}
+
+std::unique_ptr<segment::DecodedBlock> ProcessRecording::decode(const BlockEntry& block) const {
+  std::string compressed;
+  try {
+    compressed = SegmentFile(files[block.file]).read(block.offset, block.header.compressed_size);
+  } catch (const std::system_error& error) {
+    throw segment::DamagedBlock(error.code().message());
+  }
+  return decode_block(files[block.file], block.header, compressed);
+}
+
+Nanoseconds ProcessRecording::unix_time(Nanoseconds time, const BlockEntry& block) const {
+  const Nanoseconds even =
+      std::min(clock.even_time(time, block.header.sealed.monotonic), segment::kMaxTime);
+  return std::clamp(even + process.wall_offset, Nanoseconds{0}, segment::kMaxTime - 1);
+}
+
+bool ProcessRecording::traced(std::string_view name) const {
+  return is_imported() ||
+         fmt::format(",{},", process.traced.view).find(fmt::format(",{},", name)) !=
+             std::string::npos;
+}
+
+std::string ProcessRecording::label() const {
+  return fmt::format("{} (pid {}{})",
+                     process.command.view.empty() ? "process" : process.command.view, process.pid,
+                     process.rank == kNoRank ? "" : fmt::format(", rank {}", process.rank));
+}
+
+}  // namespace gputape

@@ -1,0 +1,89 @@
+#pragma once
+
+// A recording on disk: its processes, their facts, and where their blocks are. Opening one reads
+// the block headers and the facts, and decompresses no record.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/recording/clock_map.hpp"
+#include "writers/segment/block_decoder.hpp"
+
+namespace gputape {
+
+// Times on the timeline count from Recording::base_time.
+struct Span {
+  Nanoseconds start = 0;
+  Nanoseconds end = segment::kMaxTime;
+
+  // The span is half-open, and what has no duration is in it if its start is.
+  [[nodiscard]] bool overlaps(Nanoseconds first, Nanoseconds last) const {
+    return first < end && (last > start || first >= start);
+  }
+};
+
+struct BlockEntry {
+  segment::BlockHeader header;
+  uint64_t offset = 0;
+  uint32_t file = 0;
+  // The range of its records, in Unix time with clock steps undone.
+  Nanoseconds first = 0;
+  Nanoseconds last = 0;
+
+  [[nodiscard]] bool has_times() const { return header.last != 0; }
+};
+
+// Blocks that were written and cannot be read.
+struct Hole {
+  enum class Cause : uint8_t { Deleted, Absent, Damaged };
+  Cause cause = Cause::Absent;
+  uint64_t records = 0;
+  Timed when;  // In Unix time, where it is known.
+};
+
+struct ProcessRecording {
+  // Throws segment::DamagedBlock, also if the segment has been deleted meanwhile.
+  [[nodiscard]] std::unique_ptr<segment::DecodedBlock> decode(const BlockEntry& block) const;
+  [[nodiscard]] Nanoseconds unix_time(Nanoseconds time, const BlockEntry& block) const;
+  // Whether --trace included the name. An imported trace has what it has.
+  [[nodiscard]] bool traced(std::string_view name) const;
+  [[nodiscard]] bool is_imported() const { return !process.imported_from.view.empty(); }
+  // "python (pid 42, rank 3)".
+  [[nodiscard]] std::string label() const;
+
+  std::vector<std::string> files;
+  uint64_t bytes = 0;
+  std::vector<BlockEntry> blocks;  // Of data, in the order written.
+  std::vector<Hole> holes;
+  std::vector<std::string> flaws;  // What is wrong with the files, in words.
+  ClockMap clock;
+  Nanoseconds first = 0;  // The start of the recording and its last known moment, in Unix time.
+  Nanoseconds last = 0;
+
+  std::unique_ptr<segment::DecodedBlock> facts;  // Holds the texts of what follows.
+  Process process;
+  std::map<uint32_t, Device> devices;
+  std::map<uint32_t, uint32_t> device_of_context;
+  std::vector<Notice> notices;
+  std::optional<End> end;
+};
+
+struct Recording {
+  // Each path is a run's folder, a process's folder or a segment. Throws std::runtime_error if one
+  // is missing, empty, foreign or too new.
+  static Recording open(const std::vector<std::string>& paths);
+
+  [[nodiscard]] Nanoseconds duration() const;
+
+  std::vector<ProcessRecording> processes;  // By rank, then by their start.
+  std::vector<std::string> flaws;           // Of files that no process can be told for.
+  Nanoseconds base_time = 0;                // Unix time, a whole microsecond.
+};
+
+// The segments that a path stands for, in order.
+std::vector<std::string> find_segments(const std::string& path);
+
+}  // namespace gputape

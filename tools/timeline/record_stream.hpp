@@ -1,0 +1,116 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "tools/recording/recording.hpp"
+#include "tools/timeline/tally.hpp"
+#include "writers/timeline_events.hpp"
+
+namespace gputape {
+
+// Where a record is in its block, and when it is on the timeline.
+struct Item {
+  Nanoseconds start;
+  Nanoseconds end;
+  uint32_t row;
+  uint16_t kind;
+  uint16_t rank;  // Orders records with equal times, outermost first.
+
+  bool operator<(const Item& other) const {
+    if (start != other.start) return start < other.start;
+    if (end != other.end) return end > other.end;
+    return rank != other.rank ? rank < other.rank : row < other.row;
+  }
+};
+
+struct LoadedBlock {
+  // What a reader has derived from a dictionary entry. Empty until it sets it.
+  struct Derived {
+    std::unique_ptr<Shape> shape;
+    uint8_t detail = 0;
+  };
+
+  template <class Record>
+  Derived& derived(const Item& item) {
+    const segment::Table<Record>& table = records->table<Record>();
+    std::vector<Derived>& entries = derived_of_kind[Record::kKind];
+    if (entries.empty()) entries.resize(table.entry_count());
+    return entries[table.entry_of(item.row)];
+  }
+
+  template <class Record>
+  [[nodiscard]] Record record(const Item& item) const {
+    return records->table<Record>()[item.row];
+  }
+
+  std::unique_ptr<segment::DecodedBlock> records;
+  std::vector<Item> items;  // Sorted.
+  std::array<std::vector<Derived>, Process::kKind> derived_of_kind;
+};
+
+// The timed records of one process in order of their start, in whatever order they were written.
+// A block is decoded when the stream reaches the first time in its header, so memory holds only
+// the blocks that overlap the present.
+class RecordStream {
+ public:
+  using OnLoad = std::function<void(const segment::DecodedBlock&)>;
+
+  // Reads the blocks that overlap the span, and some around it for the launches of its GPU work.
+  RecordStream(const ProcessRecording& process, Nanoseconds base_time, Span span, Tally& tally,
+               OnLoad on_first_load);
+
+  // No later record starts before this.
+  [[nodiscard]] Nanoseconds time() const;
+
+  // Calls use(block, item) for the next record. False at the end.
+  bool next(auto use) {
+    if (!prepare()) return false;
+    Cursor& cursor = active_.front();
+    use(cursor.block, cursor.next);
+    advance();
+    return true;
+  }
+
+  [[nodiscard]] uint64_t records_to_read() const { return records_to_read_; }
+  [[nodiscard]] uint64_t records_read() const { return records_read_; }
+  // Whether it has all that the process recorded up to the span.
+  [[nodiscard]] bool starts_at_beginning() const { return starts_at_beginning_; }
+
+ private:
+  struct Cursor {
+    Item next;
+    size_t position;
+    const BlockEntry* entry;
+    std::shared_ptr<LoadedBlock> block;  // Null while it is evicted.
+    size_t memory;
+  };
+
+  static bool is_later(const Cursor& one, const Cursor& other) { return other.next < one.next; }
+
+  void choose_blocks(Span span);
+  [[nodiscard]] Nanoseconds first_time(const BlockEntry& entry) const;
+  bool prepare();
+  void advance();
+  void open(const BlockEntry& entry);
+  bool load(Cursor& cursor, Tally& tally);
+  void make_room();
+
+  const ProcessRecording& process_;
+  const Nanoseconds base_time_;
+  Tally& tally_;
+  OnLoad on_first_load_;
+  std::vector<const BlockEntry*> unopened_;  // The earliest is last.
+  std::vector<Cursor> active_;               // A heap with the earliest in front.
+  size_t memory_ = 0;
+  size_t memory_budget_;
+  uint64_t opened_ = 0;
+  uint64_t reloads_ = 0;
+  uint64_t records_to_read_ = 0;
+  uint64_t records_read_ = 0;
+  bool starts_at_beginning_ = false;
+};
+
+}  // namespace gputape

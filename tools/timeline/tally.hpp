@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tools/recording/recording.hpp"
+
+namespace gputape {
+
+// What reading one process came across.
+struct Tally {
+  std::map<uint32_t, uint64_t> records_of_kind;  // Activity records only.
+  std::map<LossReason, uint64_t> losses;
+  std::vector<Hole> holes;
+  std::vector<std::string> flaws;
+  uint64_t untimed = 0;
+  uint64_t unknown_records = 0;
+
+  // Of the GPU work that was drawn.
+  uint64_t without_launch = 0;
+  uint64_t before_launch = 0;
+  Nanoseconds largest_lead = 0;
+  uint64_t arrows_impossible = 0;  // The work ended before its launch began.
+  uint64_t arrows_cut = 0;         // The launch is outside the window, or in another part.
+};
+
+}  // namespace gputape

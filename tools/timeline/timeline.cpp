@@ -1,0 +1,128 @@
+#include "tools/timeline/timeline.hpp"
+
+#include <algorithm>
+
+#include "common/units.hpp"
+#include "tools/words.hpp"
+
+namespace gputape {
+namespace {
+
+// How long before its launch GPU work may seem to start, and still be joined to it.
+constexpr Nanoseconds kLargestLead = 100 * kMillisecond;
+constexpr size_t kMaxWaiting = 100'000;
+
+}  // namespace
+
+Timeline::Timeline(const ProcessRecording& process, Canvas& canvas, Tally& tally)
+    : canvas_(canvas),
+      tally_(tally),
+      has_calls_(process.traced("api")),
+      calls_(canvas),
+      host_(process, canvas, calls_),
+      stream_(
+          process, canvas.base_time(), canvas.window(), tally,
+          [this](const segment::DecodedBlock& block) {
+            block.for_each<ThreadName>([this](const ThreadName& name) { host_.name_thread(name); });
+          }),
+      gpu_(process, canvas, tally, stream_.starts_at_beginning()) {
+  tally.holes = process.holes;
+}
+
+bool Timeline::step() {
+  if (!waiting_work_.empty() && draw_first_waiting(waiting_work_)) return true;
+  if (!waiting_syncs_.empty() && draw_first_waiting(waiting_syncs_)) return true;
+  const auto use = [this](const std::shared_ptr<LoadedBlock>& block, const Item& item) {
+    draw_holes_up_to(item.start);
+    take(block, item);
+  };
+  if (stream_.next(use) || !waiting_work_.empty() || !waiting_syncs_.empty()) return true;
+  draw_holes_up_to(segment::kMaxTime);
+  gpu_.finish();
+  return false;
+}
+
+void Timeline::take(const std::shared_ptr<LoadedBlock>& block, const Item& item) {
+  switch (item.kind) {
+    case Call::kKind:
+      return host_.add_call(*block, item);
+    case Kernel::kKind:
+      return take_gpu_record<Kernel>(block, item, waiting_work_);
+    case Copy::kKind:
+      return take_gpu_record<Copy>(block, item, waiting_work_);
+    case Memset::kKind:
+      return take_gpu_record<Memset>(block, item, waiting_work_);
+    case Sync::kKind:
+      return take_gpu_record<Sync>(block, item, waiting_syncs_);
+    case EventRecord::kKind:
+      return gpu_.add(block->record<EventRecord>(item));
+    case Overhead::kKind:
+      return host_.add_overhead(block->record<Overhead>(item), item);
+    case Range::kKind:
+      return host_.add_range<Range>(*block, item);
+    case OpenRange::kKind:
+      return host_.add_range<OpenRange>(*block, item);
+    case Allocation::kKind:
+      return gpu_.add(block->record<Allocation>(item), item);
+    case ContextChange::kKind:
+      return host_.add_context_change(block->record<ContextChange>(item), item);
+    case Loss::kKind: {
+      const uint64_t count = block->record<Loss>(item).count;
+      return host_.add_gap(counted(count, "record") + " dropped", count, item.start, item.end);
+    }
+    default:
+      return;
+  }
+}
+
+template <class Record>
+void Timeline::take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const Item& item,
+                               std::deque<Waiting>& queue) {
+  const auto record = block->record<Record>(item);
+  RecentCall* call = queue.empty() ? calls_.find(record.correlation, item.start) : nullptr;
+  if (call != nullptr || (queue.empty() && !has_calls_)) {
+    gpu_.add(record, block->derived<Record>(item), item, call);
+  } else {
+    queue.push_back({block, item, record.correlation});
+  }
+}
+
+bool Timeline::draw_first_waiting(std::deque<Waiting>& queue) {
+  const Item& item = queue.front().item;
+  RecentCall* call = calls_.find(queue.front().correlation, item.start);
+  const Nanoseconds now = stream_.time();
+  if (call == nullptr && now != segment::kMaxTime && now - item.start <= kLargestLead &&
+      queue.size() < kMaxWaiting) {
+    return false;
+  }
+  LoadedBlock& block = *queue.front().block;
+  const auto draw_if = [&]<class Record>(const Record* /*tag*/) {
+    if (item.kind == Record::kKind)
+      gpu_.add(block.record<Record>(item), block.derived<Record>(item), item, call);
+  };
+  std::apply([&](auto... tags) { (draw_if(tags), ...); },
+             std::tuple<Kernel*, Copy*, Memset*, Sync*>());
+  queue.pop_front();
+  return true;
+}
+
+// Some holes are known from the start, and a damaged block adds one when the stream gets there.
+void Timeline::draw_holes_up_to(Nanoseconds time) {
+  if (holes_seen_ != tally_.holes.size()) [[unlikely]] {
+    for (; holes_seen_ < tally_.holes.size(); ++holes_seen_) {
+      if (tally_.holes[holes_seen_].when.has_times())
+        undrawn_holes_.push_back(tally_.holes[holes_seen_]);
+    }
+    std::ranges::sort(undrawn_holes_, std::greater(),
+                      [](const Hole& hole) { return hole.when.start; });
+  }
+  const Nanoseconds base = canvas_.base_time();
+  for (; !undrawn_holes_.empty() && undrawn_holes_.back().when.start - base <= time;
+       undrawn_holes_.pop_back()) {
+    const Hole& hole = undrawn_holes_.back();
+    host_.add_gap(counted(hole.records, "record") + " missing", hole.records,
+                  hole.when.start - base, hole.when.end - base);
+  }
+}
+
+}  // namespace gputape

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+
+#include "tools/timeline/canvas.hpp"
+#include "tools/timeline/gpu_side.hpp"
+#include "tools/timeline/host_side.hpp"
+#include "tools/timeline/recent_calls.hpp"
+#include "tools/timeline/record_stream.hpp"
+
+namespace gputape {
+
+// Draws one process on the canvas, record by record, joining GPU work to the calls that launched
+// it.
+class Timeline {
+ public:
+  Timeline(const ProcessRecording& process, Canvas& canvas, Tally& tally);
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+  ~Timeline() = default;
+
+  // Draws about one record. False once all is drawn, and then it must not be called again.
+  bool step();
+  // Before the canvas moves on to another writer.
+  void end_part() { gpu_.close_annotations(); }
+
+  [[nodiscard]] const RecordStream& records() const { return stream_; }
+
+ private:
+  // A record whose call has not come yet, or one that has to wait its turn behind such.
+  struct Waiting {
+    std::shared_ptr<LoadedBlock> block;
+    Item item;
+    uint32_t correlation;
+  };
+
+  void take(const std::shared_ptr<LoadedBlock>& block, const Item& item);
+  template <class Record>
+  void take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const Item& item,
+                       std::deque<Waiting>& queue);
+  bool draw_first_waiting(std::deque<Waiting>& queue);
+  void draw_holes_up_to(Nanoseconds time);
+
+  Canvas& canvas_;
+  Tally& tally_;
+  const bool has_calls_;
+  RecentCalls calls_;
+  HostSide host_;
+  RecordStream stream_;
+  GpuSide gpu_;
+  std::deque<Waiting> waiting_work_;
+  std::deque<Waiting> waiting_syncs_;
+  std::vector<Hole> undrawn_holes_;  // The earliest is last.
+  size_t holes_seen_ = 0;
+};
+
+}  // namespace gputape

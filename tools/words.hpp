@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace gputape {
+
+// "1,234,567".
+std::string number_text(uint64_t number);
+// "1 record", "2 records", "2 processes".
+std::string counted(uint64_t number, std::string_view noun);
+// For a command that the user can paste.
+std::string shell_quoted(std::string_view word);
+// "signal 9 (Killed)".
+std::string signal_text(int signal);
+
+}  // namespace gputape

@@ -1,0 +1,93 @@
+#include "writers/chrome/json_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "writers/utf8.hpp"
+
+namespace gputape::chrome {
+namespace {
+
+// NOLINTBEGIN(misc-no-recursion): whoever makes a Value bounds its depth.
+struct ValueAppender {
+  void operator()(std::nullptr_t) const { json += "null"; }
+  void operator()(bool truth) const { json += truth ? "true" : "false"; }
+  void operator()(int64_t number) const { json += std::to_string(number); }
+  void operator()(uint64_t number) const { json += std::to_string(number); }
+  void operator()(double number) const {
+    std::array<char, kMaxNumberSize> text{};
+    json.append(text.data(), write_real(text.data(), number));
+  }
+  void operator()(const std::string& text) const { append_string(json, text); }
+  void operator()(const List& list) const {
+    json += '[';
+    for (const Value& value : list) {
+      if (&value != list.data()) json += spacing == Spacing::Compact ? "," : ", ";
+      append_value(json, value, spacing);
+    }
+    json += ']';
+  }
+  void operator()(const Members& members) const {
+    json += '{';
+    append_members(json, members, spacing);
+    json += '}';
+  }
+
+  std::string& json;
+  Spacing spacing;
+};
+
+}  // namespace
+
+void append_value(std::string& json, const Value& value, Spacing spacing) {
+  std::visit(ValueAppender{json, spacing}, value.content);
+}
+
+void append_members(std::string& json, const Members& members, Spacing spacing) {
+  for (const Member& member : members) {
+    if (&member != members.data()) json += spacing == Spacing::Compact ? "," : ", ";
+    append_string(json, member.key);
+    json += spacing == Spacing::Compact ? ":" : ": ";
+    append_value(json, member.value, spacing);
+  }
+}
+// NOLINTEND(misc-no-recursion)
+
+void append_string(std::string& json, std::string_view text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  json += '"';
+  if (std::ranges::all_of(text, is_plain)) {
+    json += text;
+  } else {
+    for (const char letter : valid_utf8(text)) {
+      if (static_cast<uint8_t>(letter) < ' ') {
+        json += fmt::format("\\u{:04x}", static_cast<int>(letter));
+        continue;
+      }
+      if (letter == '"' || letter == '\\') json += '\\';
+      json += letter;
+    }
+  }
+  json += '"';
+}
+
+char* write_real(char* out, double number) {
+  const bool finite = std::isfinite(number);
+  if (!finite) *out++ = '"';
+  char* end = std::to_chars(out, out + kMaxNumberSize - 3, number).ptr;
+  if (!finite) {
+    *end++ = '"';
+  } else if (std::string_view(out, end - out).find_first_of(".e") == std::string_view::npos) {
+    *end++ = '.';
+    *end++ = '0';
+  }
+  return end;
+}
+
+}  // namespace gputape::chrome

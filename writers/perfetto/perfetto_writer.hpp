@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "writers/byte_stream.hpp"
+#include "writers/timeline_events.hpp"
+
+namespace gputape::perfetto {
+
+// Perfetto's own protobuf format, with the same tracks, slices, args and flows as the JSON.
+std::unique_ptr<TraceWriter> make_writer(ByteStream& stream, const TraceHeader& header);
+
+}  // namespace gputape::perfetto
