@@ -48,12 +48,20 @@ def recording_of(part: Part) -> Path:
     return part.scratch / "recording"
 
 
-def recorded_kernels(part: Part) -> int:
-    """Also fails if the recording is missing or lost records: a tracer that gave up looks cheap."""
+def complain(part: Part, variant: Variant, problem: str) -> None:
+    if (text := f"{variant.name}: {problem}") not in part.section.problems:
+        part.section.problems.append(text)
+
+
+def recorded_kernels(part: Part, variant: Variant) -> int:
+    """Also reports losses, since a tracer that has given up looks cheap."""
     machine = part.machine
-    command = (machine.build.gputape, "info", "--check", "--json", recording_of(part))
-    info = json.loads(machine.host.run(*command, timeout=30).stdout)
-    return sum(process["records"].get("kernel", 0) for process in info["processes"])
+    command = (machine.build.gputape, "info", "--json", recording_of(part))
+    processes = json.loads(machine.host.run(*command, timeout=30).stdout)["processes"]
+    for process in processes:
+        if not process["complete"]:
+            complain(part, variant, "; ".join([process["end"]["text"], *process["messages"]]))
+    return sum(process["counts"]["kernel"] for process in processes)
 
 
 def summarize(name: str, samples: list[Sample], baseline: list[Sample]) -> Row:
@@ -101,7 +109,7 @@ def interleave(part: Part, variants: list[Variant], measure: Callable[[Variant],
                     isinstance(error, subprocess.TimeoutExpired) and not part.seconds_left()
                 )
                 if not (out_of_time and samples[variant.workloads[0]][variant.name]):
-                    part.section.problems.append(f"{variant.name}: {brief(error)}")
+                    complain(part, variant, brief(error))
         round_seconds = time.monotonic() - start
         order.shuffle(working)
 
@@ -141,12 +149,12 @@ def run_native(part: Part) -> None:
         )
         sample: Sample = json.loads(result.stdout)
         if variant.gputape is not None:
-            sample["kernels"] = recorded_kernels(part)
+            sample["kernels"] = recorded_kernels(part, variant)
         elif variant.option is not None:
             sample["kernels"] = sample["client_kernels"]
         launched = sample["launches"] + sample["warm_up_launches"]
         if (variant.gputape == {} or variant.option == "cupti") and sample["kernels"] != launched:
-            raise AssertionError(f"recorded {sample['kernels']} of {launched} kernels")
+            complain(part, variant, f"recorded {sample['kernels']} of {launched} kernels")
         return sample
 
     interleave(
@@ -169,9 +177,9 @@ def run_pytorch(part: Part) -> None:
             part, environment, *runs, f"--profiler={variant.option or 'off'}"
         )
         if variant.gputape is not None:
-            kernels = recorded_kernels(part)
+            kernels = recorded_kernels(part, variant)
             if kernels == 0 and not part.machine.simulated:
-                raise AssertionError("recorded no kernel")
+                complain(part, variant, "recorded no kernel")
             samples = {name: sample | {"kernels": kernels} for name, sample in samples.items()}
         return samples
 

@@ -36,7 +36,9 @@ class BuildFolder:
         host = Environment(clean_variables(), folder)
         if self.sanitizer_runtime is None:
             return host
-        return host.with_preload(self.sanitizer_runtime).with_variables(
+        # The runtime looks for __cxa_throw only at start-up, and Python has no C++ library.
+        host = host.with_preload(self.sanitizer_runtime).with_preload(Path("libstdc++.so.6"))
+        return host.with_variables(
             # Python, the shell and the driver leak by design, and the runtime is in all of them.
             # Fatal signals are left alone so that a job that crashes ends as it would untraced.
             ASAN_OPTIONS="detect_leaks=0:protect_shadow_gap=0:handle_segv=0",
