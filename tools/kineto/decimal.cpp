@@ -55,6 +55,10 @@ std::optional<Decimal> split(std::string_view text) {
 }
 
 bool append_digit(uint64_t& value, unsigned digit) {
+  if (value < UINT64_MAX / 10) [[likely]] {
+    value = value * 10 + digit;
+    return true;
+  }
   return !__builtin_mul_overflow(value, 10U, &value) &&
          !__builtin_add_overflow(value, digit, &value);
 }
@@ -89,14 +93,15 @@ std::optional<Scaled> parse_not_negative(std::string_view text, int decimals) {
 
 }  // namespace
 
-bool is_json_number(std::string_view text) { return split(text).has_value(); }
+// Flattened, so that each does only the part of the work that it needs.
+[[gnu::flatten]] bool is_json_number(std::string_view text) { return split(text).has_value(); }
 
-std::optional<uint64_t> parse_unsigned(std::string_view text) {
+[[gnu::flatten]] std::optional<uint64_t> parse_unsigned(std::string_view text) {
   const std::optional<Scaled> scaled = parse_not_negative(text, 0);
   return scaled && scaled->exact ? std::optional(scaled->magnitude) : std::nullopt;
 }
 
-std::optional<int64_t> parse_signed(std::string_view text) {
+[[gnu::flatten]] std::optional<int64_t> parse_signed(std::string_view text) {
   const std::optional<Decimal> number = split(text);
   if (!number) return std::nullopt;
   const std::optional<Scaled> scaled = scale(*number, 0);
@@ -105,7 +110,7 @@ std::optional<int64_t> parse_signed(std::string_view text) {
   return number->negative ? -magnitude : magnitude;
 }
 
-std::optional<uint64_t> parse_microseconds(std::string_view text) {
+[[gnu::flatten]] std::optional<uint64_t> parse_microseconds(std::string_view text) {
   const std::optional<Scaled> scaled = parse_not_negative(text, 3);
   return scaled ? std::optional(scaled->magnitude) : std::nullopt;
 }

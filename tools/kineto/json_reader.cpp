@@ -19,7 +19,7 @@ constexpr size_t kLongestEscape = 12;
 constexpr size_t kPadding = sizeof(uint64_t);
 
 // Finds the first quote, backslash or zero byte, eight bytes at a time.
-char* end_of_plain_bytes(char* at) {
+inline char* end_of_plain_bytes(char* at) {
   static_assert(std::endian::native == std::endian::little);
   constexpr uint64_t kOnes = 0x0101010101010101;
   const auto zero_bytes = [](uint64_t word) { return (word - kOnes) & ~word & (kOnes << 7); };
@@ -178,13 +178,15 @@ bool JsonReader::open(char opening, char closing) {
 }
 
 bool JsonReader::next(char closing) {
-  if (close_if_at(closing)) return false;
-  if (*at_ != ',') fail_expecting(fmt::format("',' or '{}'", closing));
-  ++at_;
+  if (peek() == ',') {
+    ++at_;
+  } else if (*at_ != closing) {
+    fail_expecting(closing == '}' ? "',' or '}'" : "',' or ']'");
+  }
   return !close_if_at(closing);
 }
 
-bool JsonReader::close_if_at(char closing) {
+inline bool JsonReader::close_if_at(char closing) {
   if (peek() != closing) return false;
   ++at_;
   --depth_;

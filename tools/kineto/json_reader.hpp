@@ -32,6 +32,7 @@ class JsonReader {
 
   // The first byte of the next value.
   char peek() {
+    at_ += *at_ == ' ' ? 1 : 0;  // By far the most common white space.
     if (static_cast<uint8_t>(*at_) <= ' ' && at_end()) fail_cut_short();
     return *at_;
   }

@@ -9,7 +9,10 @@
 namespace gputape::kineto {
 namespace {
 
-bool is_plain(char byte) { return static_cast<int8_t>(byte) >= ' ' && byte != '"' && byte != '\\'; }
+size_t plain_length(std::string_view bytes) {
+  const auto is_plain = [](int8_t byte) { return byte >= ' ' && byte != '"' && byte != '\\'; };
+  return std::find_if_not(bytes.begin(), bytes.end(), is_plain) - bytes.begin();
+}
 
 // The length of the valid multi-byte sequence that the bytes begin with, or 0.
 size_t utf8_length(std::string_view bytes) {
@@ -31,7 +34,7 @@ size_t utf8_length(std::string_view bytes) {
 void append_json_string(std::string& json, std::string_view bytes) {
   json += '"';
   while (!bytes.empty()) {
-    size_t length = std::find_if_not(bytes.begin(), bytes.end(), is_plain) - bytes.begin();
+    size_t length = plain_length(bytes);
     if (length == 0) length = utf8_length(bytes);
     if (length != 0) {
       json += bytes.substr(0, length);
