@@ -130,8 +130,11 @@ ProcessRecording ProcessIndex::finish() && {
   // The same segment may have been given twice, as a copy.
   const auto sequence = [](const BlockEntry& block) { return block.header.sequence; };
   std::ranges::stable_sort(recording.blocks, {}, sequence);
-  const auto copies = std::ranges::unique(recording.blocks, {}, sequence);
-  recording.blocks.erase(copies.begin(), copies.end());
+  const auto is_copy = [&](const BlockEntry& one, const BlockEntry& other) {
+    return sequence(one) == sequence(other);
+  };
+  recording.blocks.erase(std::unique(recording.blocks.begin(), recording.blocks.end(), is_copy),
+                         recording.blocks.end());
 
   const auto include = [&](Nanoseconds first, Nanoseconds last) {
     recording.first = recording.last == 0 ? first : std::min(recording.first, first);
