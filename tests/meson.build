@@ -1,4 +1,5 @@
 subdir('unit')
+subdir('fuzz')
 subdir('simulator')
 subdir('programs')
 subdir('gpu_check')

@@ -70,7 +70,7 @@ TEST_CASE("What Kineto lets through becomes strict JSON", "[kineto]") {
   CHECK(compact("\"\t\0\x1b\""s) == R"("\u0009\u0000\u001b")");
   // A stray byte, an overlong form, a surrogate, past U+10FFFF, and a sequence cut short.
   CHECK(compact("\"\xff \xc0\x80 \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x82\"") ==
-        R"("\u00ff \u00c0\u0080 \u00ed\u00a0\u0080 \u00f4\u0090\u0080\u0080 \u00e2\u0082")");
+        R"("\\xff \\xc0\\x80 \\xed\\xa0\\x80 \\xf4\\x90\\x80\\x80 \\xe2\\x82")");
 }
 
 TEST_CASE("Strings give their bytes unaltered", "[kineto]") {

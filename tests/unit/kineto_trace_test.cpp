@@ -85,6 +85,15 @@ TEST_CASE("A kernel keeps what convert cannot derive, in any key order", "[kinet
   CHECK(trace.warnings.empty());
 }
 
+TEST_CASE("Numbers may be spelled as strings or floats", "[kineto]") {
+  const Imported trace(list({span("kernel", R"("args": {"device": "2", "stream": "7",
+      "correlation": 42.0, "grid": ["8", 4.0]})")}));
+  const auto kernel = trace.only<Kernel>();
+  CHECK(std::vector{kernel.device, kernel.stream, kernel.correlation} == std::vector{2U, 7U, 42U});
+  CHECK(std::vector{kernel.grid.x, kernel.grid.y, kernel.grid.z} == std::vector{8U, 4U, 1U});
+  CHECK(trace.warnings.empty());
+}
+
 TEST_CASE("Facts may follow the events", "[kineto]") {
   const Imported trace("\xef\xbb\xbf{\"traceEvents\": " +
                        list({span("cpu_op"), span("cuda_runtime", R"("ts": 3.5)"),
@@ -251,6 +260,36 @@ TEST_CASE("Threads get their bare names, and streams none", "[kineto]") {
                      {12, "pt (autograd)"}, {13, "plain"}, {trace.only<Range>().thread, "loader"}});
 }
 
+TEST_CASE("gputape's extra tracks go back to their threads", "[kineto]") {
+  std::vector<std::string> events;
+  for (const char* label : {"thread 9 (main) (lane 2)", "thread 9 ranges (lane 13)", "thread 0"}) {
+    const std::string tid = fmt::format(R"("tid": {})", 1'000'000'000 + events.size());
+    events.push_back(fmt::format(
+        R"({{"ph": "M", "name": "thread_name", "pid": 10, {}, "args": {{"name": "{}"}}}})", tid, label));
+    events.push_back(span("user_annotation", tid));
+  }
+  const Imported trace(list(events));
+  const auto ranges = trace.all<Range>();
+  CHECK(std::vector{ranges.at(0).thread, ranges.at(1).thread, ranges.at(2).thread} ==
+        std::vector{9U, 9U, 0U});
+  CHECK(ranges[0].kind == RangeKind::Nested);
+  CHECK(ranges[1].kind == RangeKind::StartEnd);
+  CHECK(trace.all<ThreadName>().empty());
+}
+
+TEST_CASE("Of gputape's counters, the memory in use is kept", "[kineto]") {
+  const Imported trace(R"x([
+      {"ph": "M", "name": "process_labels", "pid": 5000000, "args": {"labels": "GPU 3"}},
+      {"ph": "C", "name": "Queue depth (stream 7)", "pid": 5000000, "args": {"operations": 1}},
+      {"ph": "C", "name": "Device memory in use", "pid": 5000000, "args": {"bytes": 900}, "ts": 1},
+      {"ph": "C", "name": "Device memory in use", "pid": 5000000, "args": {"bytes": 700}, "ts": 2}])x");
+  const Allocation freed = trace.all<Allocation>().at(1);
+  CHECK(freed.device == 3);
+  CHECK(freed.bytes == -200);
+  CHECK(freed.in_use == 700);
+  CHECK(trace.warnings.empty());
+}
+
 TEST_CASE("What convert derives is left out in silence, and all else is counted", "[kineto]") {
   const std::vector<std::string> derived = {
       span("cpu_op"),
@@ -280,6 +319,17 @@ TEST_CASE("A value that cannot be stored is reported, and its neighbours stay", 
             span("overhead", R"("args": {"why": 1})")}));
   CHECK(trace.only<Kernel>().args.view == R"({"a":1,"b":2})");
   CHECK_THAT(trace.warnings, contains("4 values"));
+}
+
+TEST_CASE("Huge top-level values crowd out neither the rank nor the time base", "[kineto]") {
+  const Imported trace(fmt::format(
+      R"({{"distributedInfo": {{"pg_config": "{}", "rank": 5}}, "stackFrames": "{}",
+           "traceEvents": [{}], "baseTimeNanoseconds": 1000}})",
+      std::string(2'000'000, 'x'), std::string(100'000, 'x'), span("cpu_op")));
+  CHECK(trace.only<Process>().rank == 5);
+  CHECK(trace.only<Process>().wall_offset == 999);
+  CHECK(trace.only<Process>().trace_args.view == R"({"distributedInfo":{"rank":5}})");
+  CHECK_THAT(trace.warnings, contains("2 values"));
 }
 
 TEST_CASE("Several processes are never mixed up in silence", "[kineto]") {

@@ -1,41 +1,15 @@
 #include <random>
-#include <variant>
 
 #include "tests/unit/catch.hpp"
+#include "tests/unit/record_fields.hpp"
 #include "writers/segment/block_decoder.hpp"
 #include "writers/segment/block_encoder.hpp"
 
 namespace gputape::segment {
 namespace {
 
-// Makes a visitor of all four kinds of field from one function of (column, field).
-template <class Visit>
-struct EveryField {
-  void shared(uint32_t column, auto& field) { visit(column, field); }
-  void lane(uint32_t column, auto& field) { visit(column, field); }
-  void delta(uint32_t column, auto& field) { visit(column, field); }
-  void plain(uint32_t column, auto& field) { visit(column, field); }
-  Visit visit;
-};
-
-template <class Record>
-void for_each_field(Record& record, auto visit) {
-  EveryField<decltype(visit)> visitor{visit};
-  Record::fields(record, visitor);
-}
-
-using Value = std::variant<uint64_t, std::string_view>;
-
-Value value_of(const Text& text) { return text.view; }
-Value value_of(auto number) { return static_cast<uint64_t>(number); }
-
-template <class Record>
-std::vector<Value> values_of(const Record& record) {
-  std::vector<Value> values;
-  if constexpr (TimedRecord<Record>) values = {value_of(record.start), value_of(record.end)};
-  for_each_field(record, [&](uint32_t, const auto& field) { values.push_back(value_of(field)); });
-  return values;
-}
+using testing::for_each_field;
+using testing::values_of;
 
 class RandomRecords {
  public:

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tools/kineto/json_reader.hpp"
-#include "tools/kineto/members.hpp"
+#include "tools/kineto/raw_members.hpp"
 
 namespace gputape::kineto {
 
@@ -20,7 +20,7 @@ struct Event {
   std::string tid;
   std::optional<uint64_t> start;  // Nanoseconds, unless missing, negative or not a number.
   std::optional<uint64_t> duration;
-  Members args;
+  RawMembers args;
 
   // Reuses the memory of the event before. What is not an object gives an event with no phase.
   void read(JsonReader& reader);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "tools/kineto/gpu_records.hpp"
 #include "tools/kineto/header.hpp"
 
@@ -75,6 +77,9 @@ void EventImporter::add(Event& event) {
     case 'f':
       add_flow(event);
       break;
+    case 'C':
+      add_sample(event);
+      break;
     case 'M':
       tracks_.note_metadata(event);
       break;
@@ -87,6 +92,7 @@ void EventImporter::add(Event& event) {
   }
 }
 
+// Names go in the last block, which a reader loads whatever stretch of time it wants.
 void EventImporter::finish() {
   for (const auto& [thread, name] : tracks_.thread_names()) store(ThreadName{thread, name});
   if (omissions_.events() != 0) store(Loss{{}, LossReason::NotImported, omissions_.events()});
@@ -135,13 +141,26 @@ void EventImporter::add_flow(const Event& event) {
   }
 }
 
+// Kineto writes no counters. Of gputape's, only the memory in use cannot be derived again.
+void EventImporter::add_sample(Event& event) {
+  if (event.name.starts_with("Queue depth (") || event.name.starts_with("Copy bandwidth (")) return;
+  const std::optional<uint32_t> device = tracks_.device_of(event);
+  const int64_t in_use = parse_signed(event.args.take("bytes")).value_or(-1);
+  if (event.name != "Device memory in use" || !device || in_use < 0) {
+    return omissions_.count_event(event);
+  }
+  tracks_.note_gpu_work(event, *device);
+  const int64_t before = std::exchange(memory_in_use_[*device], in_use);
+  store(Allocation{times_of(event.start, 0), *device, in_use - before, in_use});
+}
+
 void EventImporter::add_call(Event& event, CallLayer layer) {
   tracks_.note_call(event);
   Call call;
   set_cupti_times(call, event);
   call.name = event.name;
   call.layer = layer;
-  call.thread = tracks_.thread_of(event);
+  call.thread = tracks_.thread_of(event).id;
   event.args.take("cbid", call.callback_id);
   call.correlation = take_correlation(event);
   call.external_id = take_external_id(event);
@@ -190,8 +209,9 @@ void EventImporter::add_range(Event& event, RangeKind kind) {
   } else {
     tracks_.note_other(event);
   }
-  range.kind = kind;
-  range.thread = tracks_.thread_of(event);
+  const Tracks::Thread thread = tracks_.thread_of(event);
+  range.thread = thread.id;
+  range.kind = thread.is_for_ranges && kind == RangeKind::Nested ? RangeKind::StartEnd : kind;
   range.external_id = take_external_id(event);
   event.args.drop({"Ev Idx"});
   range.args = event.args.rest();

@@ -33,6 +33,7 @@ class EventImporter {
   void add_span(Event& event);
   void add_instant(Event& event);
   void add_flow(const Event& event);
+  void add_sample(Event& event);
   void add_call(Event& event, CallLayer layer);
   void add_gpu_work(Event& event, auto work);
   void add_sync(Event& event);
@@ -49,6 +50,7 @@ class EventImporter {
   BlockSink sink_;
   segment::BlockEncoder encoder_;
   std::map<uint32_t, uint32_t> device_of_context_;
+  std::map<uint32_t, int64_t> memory_in_use_;  // By device.
   uint64_t records_ = 0;
   Nanoseconds earliest_ = 0;
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/kineto/tracks.hpp"
+#include "tools/kineto/track_label.hpp"
 #include "writers/vocabulary.hpp"
 
 namespace gputape::kineto {
@@ -41,9 +41,9 @@ bool parse_name(std::string_view name, Memset& memset) {
 }
 
 // Kineto writes "none" as -1 or as 4294967295, and both give kNoId. Wider IDs wrap as CUPTI's do.
-std::optional<uint32_t> take_id(Members& args, std::string_view key) {
+std::optional<uint32_t> take_id(RawMembers& args, std::string_view key) {
   const std::string_view value = args.take(key);
-  if (const std::optional<int64_t> id = parse_signed(value)) return static_cast<uint32_t>(*id);
+  if (const std::optional<int64_t> id = parse_signed(without_quotes(value))) return static_cast<uint32_t>(*id);
   if (!value.empty() && value != "null") args.count_unfit();
   return std::nullopt;
 }
@@ -53,7 +53,7 @@ uint32_t take_stream(Event& event) {
   return stream ? *stream : track_number(event.tid).value_or(0);
 }
 
-Dim3 take_dimensions(Members& args, std::string_view key) {
+Dim3 take_dimensions(RawMembers& args, std::string_view key) {
   std::string_view list = args.take(key);
   if (list.empty()) return {};
   Dim3 size{1, 1, 1};
@@ -61,7 +61,7 @@ Dim3 take_dimensions(Members& args, std::string_view key) {
     for (uint32_t* extent : {&size.x, &size.y, &size.z}) {
       list.remove_prefix(1);
       const std::string_view digits = list.substr(0, list.find_first_of(",]"));
-      const uint64_t number = parse_unsigned(digits).value_or(UINT64_MAX);
+      const uint64_t number = parse_unsigned(without_quotes(digits)).value_or(UINT64_MAX);
       if (number > UINT32_MAX) break;
       *extent = static_cast<uint32_t>(number);
       list.remove_prefix(digits.size());

@@ -13,6 +13,9 @@ constexpr std::array<std::string_view, 9> kKeysLeftOut = {
     "metadata", "INFO",          "WARNING",         "ERROR",    "VERBOSE",
     "STAGE",    "schemaVersion", "displayTimeUnit", "traceName"};
 
+// What is kept is repeated in every segment and in every converted trace.
+constexpr size_t kMaxValueSize = size_t{16} << 10;
+
 }  // namespace
 
 void Header::read(JsonReader& reader, std::string_view key) {
@@ -23,7 +26,7 @@ void Header::read(JsonReader& reader, std::string_view key) {
   } else if (std::find(kKeysLeftOut.begin(), kKeysLeftOut.end(), key) != kKeysLeftOut.end()) {
     reader.skip_value();
   } else {
-    keys_.read_member(reader, key);
+    keys_.read_member(reader, key, kMaxValueSize);
   }
 }
 
@@ -45,7 +48,7 @@ void Header::describe(Process& process) {
 }
 
 void Header::read_device(JsonReader& reader) {
-  Members properties;
+  RawMembers properties;
   properties.read_object(reader);
   Device device;
   device.id = static_cast<uint32_t>(devices_.size());
@@ -79,7 +82,7 @@ void Header::read_device(JsonReader& reader) {
 
 // Read member by member, so that the process groups of a huge job cannot crowd out the rank.
 void Header::read_distributed_info(JsonReader& reader) {
-  Members info;
+  RawMembers info;
   info.read_object(reader);
   unfit_ += info.unfit();
   if (const std::string_view json = info.rest(); !json.empty()) {

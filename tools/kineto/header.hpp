@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tools/kineto/json_reader.hpp"
-#include "tools/kineto/members.hpp"
+#include "tools/kineto/raw_members.hpp"
 #include "writers/records.hpp"
 
 namespace gputape::kineto {
@@ -36,7 +36,7 @@ class Header {
   void read_device(JsonReader& reader);
   void read_distributed_info(JsonReader& reader);
 
-  Members keys_;
+  RawMembers keys_;
   std::vector<NamedDevice> devices_;
   std::string host_;
   int64_t rank_ = kNoRank;

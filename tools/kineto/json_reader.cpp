@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "tools/kineto/decimal.hpp"
-#include "tools/kineto/json_string.hpp"
+#include "writers/chrome/json_text.hpp"
 
 namespace gputape::kineto {
 namespace {
@@ -127,10 +127,10 @@ void JsonReader::skip_value() {
 
 void JsonReader::append_value(std::string& json, size_t limit) {
   const char first = peek();
-  if (first == '"') return append_json_string(json, string());
+  if (first == '"') return chrome::append_string(json, string());
   if (first != '{' && first != '[') {
     const std::string_view word = literal();
-    if (is_not_finite(word)) return append_json_string(json, word);
+    if (is_not_finite(word)) return chrome::append_string(json, word);
     json += word;
     return;
   }
@@ -140,7 +140,7 @@ void JsonReader::append_value(std::string& json, size_t limit) {
     if (json.size() > limit) return skip_value();
     if (json.size() != size_if_empty) json += ',';
     if (key != nullptr) {
-      append_json_string(json, *key);
+      chrome::append_string(json, *key);
       json += ':';
     }
     append_value(json, limit);

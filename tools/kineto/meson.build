@@ -7,11 +7,11 @@ kineto_sources = files(
   'header.cpp',
   'import_trace.cpp',
   'json_reader.cpp',
-  'json_string.cpp',
-  'members.cpp',
   'omissions.cpp',
+  'raw_members.cpp',
   'trace_file.cpp',
   'trace_reader.cpp',
+  'track_label.cpp',
   'tracks.cpp',
 )
 kineto_dependencies = [writers, dependency('fmt'), dependency('zlib')]

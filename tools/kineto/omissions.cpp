@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tools/kineto/json_string.hpp"
+#include "writers/chrome/json_text.hpp"
 
 namespace gputape::kineto {
 namespace {
@@ -10,10 +10,10 @@ namespace {
 std::string kind_of(const Event& event) {
   if (event.phase == '\0') return "with no \"ph\"";
   std::string kind = "of phase ";
-  append_json_string(kind, {&event.phase, 1});
+  chrome::append_string(kind, {&event.phase, 1});
   if (!event.category.empty()) {
     kind += " in ";
-    append_json_string(kind, std::string_view(event.category).substr(0, Event::kMaxIdSize));
+    chrome::append_string(kind, std::string_view(event.category).substr(0, Event::kMaxIdSize));
   }
   return kind;
 }

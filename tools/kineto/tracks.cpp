@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "tools/kineto/json_string.hpp"
+#include "tools/kineto/track_label.hpp"
+#include "writers/chrome/json_text.hpp"
 
 namespace gputape::kineto {
 namespace {
@@ -14,21 +15,12 @@ constexpr uint32_t kFirstNumberedThread = 1'000'000'000;
 
 std::string in_quotes(std::string_view pid) {
   std::string text;
-  append_json_string(text, pid);
+  chrome::append_string(text, pid);
   return text;
 }
 
 // Kineto files the Python frames of threads that it does not know under pid 0.
 bool names_a_process(const std::string& pid) { return !pid.empty() && pid != "0"; }
-
-// The name in "thread 123 (name)".
-std::optional<std::string_view> unwrapped(std::string_view label) {
-  const size_t bracket = label.find(" (");
-  if (!label.starts_with("thread ") || bracket == std::string_view::npos || !label.ends_with(')')) {
-    return std::nullopt;
-  }
-  return label.substr(bracket + 2, label.size() - bracket - 3);
-}
 
 void check_room(size_t entries, std::string_view what) {
   if (entries <= Tracks::kMaxEntries) return;
@@ -37,15 +29,6 @@ void check_room(size_t entries, std::string_view what) {
 }
 
 }  // namespace
-
-std::optional<uint32_t> track_number(std::string_view id) {
-  constexpr std::string_view kStream = "stream ";
-  if (id.starts_with(kStream)) id.remove_prefix(kStream.size());
-  if (id.starts_with('-')) id.remove_prefix(1);
-  const std::optional<uint64_t> number = parse_unsigned(id);
-  if (!number || *number > UINT32_MAX) return std::nullopt;
-  return static_cast<uint32_t>(*number);
-}
 
 void Tracks::claim(std::string& owner, const std::string& pid) {
   if (pid == owner || !names_a_process(pid)) return;
@@ -70,25 +53,56 @@ void Tracks::note_other(const Event& event) {
 }
 
 void Tracks::note_metadata(Event& event) {
-  const auto label = [&] { return event.args.take_text("name").substr(0, Event::kMaxIdSize); };
-  if (event.name == "process_name") process_names_[event.pid] = label();
-  if (event.name == "thread_name") {
-    std::string name = label();
-    // A GPU's pid can be the process's too: in a container both may be 1.
-    if (!name.starts_with("stream ") && !name.starts_with("Device ")) {
-      track_names_[{event.pid, event.tid}] = std::move(name);
-    }
+  const auto text = [&](const char* key) {
+    return event.args.take_text(key).substr(0, Event::kMaxIdSize);
+  };
+  if (event.name == "process_name") {
+    process_names_[event.pid] = text("name");
+  } else if (event.name == "thread_name") {
+    note_track_name(event, text("name"));
+  } else if (event.name == "process_labels") {
+    constexpr std::string_view kGpu = "GPU ";
+    const std::string label = text("labels");
+    const auto device =
+        label.starts_with(kGpu) ? track_number(label.substr(kGpu.size())) : std::nullopt;
+    if (device) device_of_pid_[event.pid] = *device;
   }
-  check_room(process_names_.size() + track_names_.size(), "named processes and threads");
+  check_room(
+      process_names_.size() + device_of_pid_.size() + track_names_.size() + owner_of_track_.size(),
+      "named processes and threads");
 }
 
-uint32_t Tracks::thread_of(const Event& event) {
-  if (event.tid.empty()) return 0;
-  if (const std::optional<uint32_t> number = track_number(event.tid)) return *number;
+void Tracks::note_track_name(const Event& event, const std::string& label) {
+  // These are no threads. The pid cannot tell: in a container, Python's may be that of GPU 1.
+  if (label.starts_with("stream ") || label.starts_with("Device ") ||
+      label.starts_with("CUPTI Overhead")) {
+    return;
+  }
+  const std::optional<ThreadLabel> parts = parse_thread_label(label);
+  const std::optional<uint32_t> track = track_number(event.tid);
+  const bool is_extra = parts && (parts->is_extra_lane || parts->is_for_ranges);
+  // gputape also moves thread 0, which viewers take for the idle task.
+  if (parts && track && (is_extra || parts->thread == 0)) {
+    owner_of_track_[*track] = {parts->thread, parts->is_for_ranges};
+  }
+  if (!is_extra) track_names_[{event.pid, event.tid}] = label;
+}
+
+std::optional<uint32_t> Tracks::device_of(const Event& event) const {
+  const auto found = device_of_pid_.find(event.pid);
+  return found == device_of_pid_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Tracks::Thread Tracks::thread_of(const Event& event) {
+  if (event.tid.empty()) return {};
+  if (const std::optional<uint32_t> track = track_number(event.tid)) {
+    const auto owner = owner_of_track_.find(*track);
+    return owner == owner_of_track_.end() ? Thread{*track} : owner->second;
+  }
   const auto next = static_cast<uint32_t>(kFirstNumberedThread + numbered_threads_.size());
   const uint32_t thread = numbered_threads_.try_emplace(event.tid, next).first->second;
   check_room(numbered_threads_.size(), "threads with no number");
-  return thread;
+  return {thread};
 }
 
 std::string Tracks::own_pid() const {
@@ -109,12 +123,14 @@ std::map<uint32_t, std::string> Tracks::thread_names() const {
   const std::string own = own_pid();
   for (const auto& [track, label] : track_names_) {
     const auto& [pid, tid] = track;
-    const std::optional<std::string_view> name = unwrapped(label);
-    if (!name && (pid != own || label == "thread " + tid)) continue;
-    const auto numbered = numbered_threads_.find(tid);
-    const std::optional<uint32_t> thread =
-        numbered == numbered_threads_.end() ? track_number(tid) : numbered->second;
-    if (thread) names[*thread] = name.value_or(label);
+    const std::optional<ThreadLabel> parts = parse_thread_label(label);
+    if (parts ? parts->name.empty() : pid != own) continue;
+    const std::string_view name = parts ? parts->name : label;
+    if (const auto numbered = numbered_threads_.find(tid); numbered != numbered_threads_.end()) {
+      names[numbered->second] = name;
+    } else if (const std::optional<uint32_t> track = track_number(tid)) {
+      names[parts && parts->thread == 0 ? 0 : *track] = name;
+    }
   }
   return names;
 }

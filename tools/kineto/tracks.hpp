@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,15 @@ class Tracks {
   void note_other(const Event& event);
   void note_metadata(Event& event);
 
+  struct Thread {
+    uint32_t id = 0;
+    bool is_for_ranges = false;  // The event is on gputape's track for start/end ranges.
+  };
+
   // A tid that is no 32-bit number gets one, and becomes the thread's name.
-  uint32_t thread_of(const Event& event);
+  Thread thread_of(const Event& event);
+  // By the label of the event's process, if that has come before.
+  [[nodiscard]] std::optional<uint32_t> device_of(const Event& event) const;
 
   // The rest is for when all events have been noted.
   [[nodiscard]] uint32_t pid() const;
@@ -36,6 +44,7 @@ class Tracks {
 
  private:
   static void claim(std::string& owner, const std::string& pid);
+  void note_track_name(const Event& event, const std::string& label);
   [[nodiscard]] std::string own_pid() const;
 
   std::string call_pid_;
@@ -43,11 +52,10 @@ class Tracks {
   std::vector<std::string> other_pids_;  // The first two.
   std::map<uint32_t, std::string> pid_of_device_;
   std::map<std::string, std::string> process_names_;
-  std::map<std::pair<std::string, std::string>, std::string> track_names_;
+  std::map<std::string, uint32_t> device_of_pid_;
+  std::map<std::pair<std::string, std::string>, std::string> track_names_;  // By pid and tid.
+  std::map<uint32_t, Thread> owner_of_track_;  // Where its tid is not its thread's.
   std::map<std::string, uint32_t, std::less<>> numbered_threads_;
 };
-
-// The magnitude of the number in a pid or tid such as 7, -7 or "stream 7".
-std::optional<uint32_t> track_number(std::string_view id);
 
 }  // namespace gputape::kineto

@@ -33,7 +33,7 @@ class Table {
   Record operator[](size_t row) const {
     Record record = entries_[entry_of_row_[row]];
     if constexpr (TimedRecord<Record>) static_cast<Timed&>(record) = times_[row];
-    RowReader reader{values_.data() + row, size(), texts_};
+    RowReader reader{values_.data(), size(), texts_, row};
     Record::fields(record, reader);
     return record;
   }
@@ -57,15 +57,15 @@ class Table {
     void plain(uint32_t /*column*/, Text& field) { field = texts[take()]; }
 
     uint64_t take() {
-      const uint64_t value = first[at];
+      const uint64_t value = values[at];
       at += rows;
       return value;
     }
 
-    const uint64_t* first;
+    const uint64_t* values;
     size_t rows;
     const std::string_view* texts;
-    size_t at = 0;
+    size_t at;
   };
 
   std::vector<Record> entries_;

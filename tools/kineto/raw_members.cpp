@@ -1,17 +1,18 @@
-#include "tools/kineto/members.hpp"
+#include "tools/kineto/raw_members.hpp"
 
-#include "tools/kineto/json_string.hpp"
-#include "writers/segment/format.hpp"
+#include <algorithm>
+
+#include "writers/chrome/json_text.hpp"
 
 namespace gputape::kineto {
 
-void Members::clear() {
+void RawMembers::clear() {
   json_.clear();
   members_.clear();
   unfit_ = 0;
 }
 
-void Members::read_object(JsonReader& reader) {
+void RawMembers::read_object(JsonReader& reader) {
   if (reader.peek() == '{') {
     reader.for_each_member([&](std::string_view key) { read_member(reader, key); });
   } else {
@@ -19,16 +20,16 @@ void Members::read_object(JsonReader& reader) {
   }
 }
 
-void Members::read_member(JsonReader& reader, std::string_view key) {
+void RawMembers::read_member(JsonReader& reader, std::string_view key, size_t most) {
   // The encoder cuts longer texts, and a cut object is no JSON. The braces need room too.
   constexpr size_t kLimit = segment::kMaxTextSize - 2;
   const size_t size_before = json_.size();
   json_ += ',';
   const size_t begin = json_.size();
-  append_json_string(json_, key);
+  chrome::append_string(json_, key);
   json_ += ':';
   const size_t value = json_.size();
-  if (reader.copy_value(json_, kLimit)) {
+  if (reader.copy_value(json_, std::min(kLimit, value + most))) {
     members_.push_back({begin, value, json_.size()});
   } else {
     json_.resize(size_before);
@@ -36,12 +37,12 @@ void Members::read_member(JsonReader& reader, std::string_view key) {
   }
 }
 
-std::string_view Members::take(std::string_view key) {
+std::string_view RawMembers::take(std::string_view key) {
   constexpr size_t kQuotesAndColon = 3;
   const std::string_view json = json_;
   std::string_view value;
   // Of two members with one key, the later counts, as in every JSON reader.
-  for (Member& member : members_) {
+  for (Place& member : members_) {
     if (member.value - member.begin == key.size() + kQuotesAndColon &&
         json.substr(member.begin + 1, key.size()) == key) {
       value = json.substr(member.value, member.end - member.value);
@@ -51,20 +52,20 @@ std::string_view Members::take(std::string_view key) {
   return value;
 }
 
-std::string Members::take_text(std::string_view key) {
+std::string RawMembers::take_text(std::string_view key) {
   const std::string_view value = take(key);
   if (!value.starts_with('"')) return std::string(is_json_number(value) ? value : "");
   TextSource source(value);
   return std::string(JsonReader(source, value.size()).text());
 }
 
-void Members::drop(std::initializer_list<std::string_view> keys) {
+void RawMembers::drop(std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) take(key);
 }
 
-std::string_view Members::rest() {
+std::string_view RawMembers::rest() {
   rest_.clear();
-  for (const Member& member : members_) {
+  for (const Place& member : members_) {
     if (member.end == 0) continue;
     rest_ += rest_.empty() ? '{' : ',';
     rest_.append(json_, member.begin, member.end - member.begin);

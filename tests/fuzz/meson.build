@@ -1,0 +1,33 @@
+# run.py makes a build with libFuzzer. Any other build runs the seeds through the targets as a test.
+with_libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
+rapidjson = dependency('RapidJSON')
+
+fuzz_seeds = custom_target(
+  'seeds',
+  input: files('traces/2021.json', 'traces/lanes.json', 'traces/lax.txt', 'traces/step.json', 'traces/waits.json'),
+  output: 'seeds',
+  command: [executable('make_seeds', 'make_seeds.cpp', dependencies: kineto_import), '@OUTPUT@', '@INPUT@'],
+  build_by_default: true,
+)
+
+fuzz_targets = {
+  'block': [writers],
+  'kineto': [kineto_import, rapidjson],
+  'recording': [timeline, rapidjson],
+}
+foreach name, dependencies : fuzz_targets
+  fuzzer = executable(
+    name + '_fuzzer',
+    name + '_fuzzer.cpp',
+    with_libfuzzer ? [] : 'replay_main.cpp',
+    dependencies: dependencies,
+    link_args: with_libfuzzer ? '-fsanitize=fuzzer' : [],
+  )
+  inputs = [fuzz_seeds.full_path() / name]
+  if import('fs').is_dir('regressions' / name)
+    inputs += meson.current_source_dir() / 'regressions' / name
+  endif
+  if not with_libfuzzer
+    test(name + '-seeds', fuzzer, args: inputs, depends: fuzz_seeds, suite: 'fuzz', timeout: 600)
+  endif
+endforeach

@@ -1,0 +1,72 @@
+"""Builds the fuzz targets with Clang, libFuzzer, ASan and UBSan, and runs each in turn.
+
+    python3 -m tests.fuzz.run [--seconds N] [TARGET...]
+
+It needs clang++ and its runtime (on Debian: apt-get install clang libclang-rt-dev). What a target
+has learnt stays in build-fuzz/corpus for the next run, and an input that breaks it is written to
+build-fuzz/findings. Put such an input in tests/fuzz/regressions/TARGET once it is fixed.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from scripts.build import configure
+from scripts.common import ROOT, run, say
+
+FOLDER = ROOT / "build-fuzz"
+SOURCES = Path(__file__).parent
+TARGETS = sorted(path.name.removesuffix("_fuzzer.cpp") for path in SOURCES.glob("*_fuzzer.cpp"))
+
+
+def build(targets: list[str]) -> None:
+    os.environ["CXX"] = "clang++"
+    configure(
+        FOLDER,
+        *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"),
+        "-Dcpp_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS",
+    )
+    run("ninja", "-C", FOLDER, "tests/fuzz/seeds", *(f"tests/fuzz/{t}_fuzzer" for t in targets))
+
+
+def survives(target: str, seconds: int) -> bool:
+    corpus, findings = FOLDER / "corpus" / target, FOLDER / "findings"
+    for folder in (corpus, findings):
+        folder.mkdir(parents=True, exist_ok=True)
+    seeds = [FOLDER / "tests" / "fuzz" / "seeds" / target, *SOURCES.glob(f"regressions/{target}")]
+    status = run(
+        FOLDER / "tests" / "fuzz" / f"{target}_fuzzer",
+        *(f"-max_total_time={seconds}", "-max_len=8192", "-timeout=30", "-malloc_limit_mb=256"),
+        *("-print_final_stats=1", f"-artifact_prefix={findings}/{target}-"),
+        *(corpus, *seeds),
+        env={"UBSAN_OPTIONS": "print_stacktrace=1"},
+        check=False,
+    )
+    return status == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--seconds", type=int, default=600, help="for each target (default: 600)")
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(TARGETS))
+    options = parser.parse_args()
+    targets = options.targets or TARGETS
+    if unknown := set(targets) - set(TARGETS):
+        parser.error(f"there is no target {min(unknown)}; choose from {', '.join(TARGETS)}")
+    if options.seconds < 1:
+        parser.error("--seconds must be at least 1")
+    if not shutil.which("clang++"):
+        parser.error("clang++ is missing; on Debian: apt-get install clang libclang-rt-dev")
+
+    build(targets)
+    failed = [target for target in targets if not survives(target, options.seconds)]
+    say(f"fuzzing FAILED: {', '.join(failed)}" if failed else "fuzzing found nothing")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
