@@ -11,6 +11,7 @@ collectors = declare_dependency(
       'cupti/search.cpp',
       'cupti/subscription.cpp',
       'cupti/translator.cpp',
+      'frame_table.cpp',
       'nvtx/handlers.cpp',
       'nvtx/kept_strings.cpp',
       'nvtx/nvtx_collector.cpp',

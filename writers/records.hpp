@@ -31,6 +31,37 @@ struct Timed {
 template <class Record>
 concept TimedRecord = std::derived_from<Record, Timed>;
 
+enum class FrameKind : uint8_t {
+  Python = 0,    // A function, its file and a line.
+  Module = 1,    // The whole path of an nn.Module, as its name.
+  Native = 2,    // A binary's build id in hex, its file, and a return address as linked.
+  Range = 3,     // An NVTX or record_function range.
+  Operator = 4,  // A PyTorch operator.
+};
+
+// Means the same frame throughout a process. 0 is none.
+using FrameId = uint32_t;
+
+// One level of a stack. A block has every frame that its records refer to.
+struct Frame {
+  static constexpr uint32_t kKind = 14;
+  FrameId id = 0;
+  FrameId outer = 0;  // Less than `id`.
+  FrameKind kind = FrameKind::Python;
+  Text name;
+  Text file;
+  uint64_t line = 0;
+
+  static void fields(auto& self, auto& field) {
+    field.delta(4, self.id);
+    field.delta(5, self.outer);
+    field.shared(6, self.kind);
+    field.plain(7, self.name);
+    field.plain(8, self.file);
+    field.plain(9, self.line);
+  }
+};
+
 enum class CallLayer : uint8_t { Runtime = 0, Driver = 1 };
 
 // One call of the CUDA runtime or driver.
@@ -453,11 +484,11 @@ struct End {
 
 // A tuple of Holder<Record> for every kind of record.
 template <template <class> class Holder>
-using ForEachKind =
-    std::tuple<Holder<Call>, Holder<Kernel>, Holder<Copy>, Holder<Memset>, Holder<Sync>,
-               Holder<EventRecord>, Holder<Overhead>, Holder<Range>, Holder<OpenRange>,
-               Holder<Allocation>, Holder<ContextChange>, Holder<Loss>, Holder<ThreadName>,
-               Holder<Process>, Holder<Device>, Holder<Context>, Holder<Notice>, Holder<End>>;
+using ForEachKind = std::tuple<Holder<Call>, Holder<Kernel>, Holder<Copy>, Holder<Memset>,
+                               Holder<Sync>, Holder<EventRecord>, Holder<Overhead>, Holder<Range>,
+                               Holder<OpenRange>, Holder<Allocation>, Holder<ContextChange>,
+                               Holder<Loss>, Holder<ThreadName>, Holder<Frame>, Holder<Process>,
+                               Holder<Device>, Holder<Context>, Holder<Notice>, Holder<End>>;
 
 // Whether a record stands for something that the program did, and so counts as one when totals of
 // kept and missing records are given.

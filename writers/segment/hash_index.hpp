@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace gputape::segment {
@@ -15,7 +16,7 @@ class HashIndex {
     if (size_ * size_t{2} >= slots_.size()) [[unlikely]] {
       grow();
     }
-    const auto tag = static_cast<uint32_t>((hash * 0x9e3779b97f4a7c15) >> 32);
+    const uint32_t tag = tag_of(hash);
     for (size_t at = tag;; ++at) {
       Slot& slot = slots_[at & (slots_.size() - 1)];
       if (slot.number == kFree) {
@@ -24,6 +25,16 @@ class HashIndex {
       }
       if (slot.tag == tag && is_key(slot.number)) return slot.number;
     }
+  }
+
+  [[nodiscard]] std::optional<uint32_t> find(uint64_t hash, auto is_key) const {
+    const uint32_t tag = tag_of(hash);
+    for (size_t at = tag; size_ != 0; ++at) {
+      const Slot& slot = slots_[at & (slots_.size() - 1)];
+      if (slot.number == kFree) break;
+      if (slot.tag == tag && is_key(slot.number)) return slot.number;
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] uint32_t size() const { return size_; }
@@ -40,6 +51,8 @@ class HashIndex {
     uint32_t tag = 0;
     uint32_t number = kFree;
   };
+
+  static uint32_t tag_of(uint64_t hash) { return (hash * 0x9e3779b97f4a7c15) >> 32; }
 
   void grow() {
     std::vector<Slot> larger(std::max<size_t>(16, slots_.size() * 2));
