@@ -14,8 +14,7 @@ namespace gputape {
 
 void print_line(std::string_view message) {
   std::string line = "gputape: " + std::string(message);
-  std::ranges::replace_if(
-      line, [](unsigned char letter) { return letter < ' '; }, ' ');
+  std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, ' ');
   line += '\n';
 
   sigset_t raised_by_write;

@@ -30,7 +30,7 @@ uint64_t SegmentStore::segment_size(const Settings& settings) {
 }
 
 std::optional<std::string> SegmentStore::lack_of_space(const std::string& folder) const {
-  struct statvfs disk {};
+  struct statvfs disk{};
   // Some FUSE file systems report no size at all.
   if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return std::nullopt;
   const uint64_t free = disk.f_bavail * disk.f_frsize;

@@ -26,7 +26,9 @@ def built_files(build_folder: Path) -> Iterator[Path]:
     files = set(outputs_of(build_folder))
     links = {link for file in files for link in file.parent.iterdir() if link.is_symlink()}
     for file in sorted(files | links):
-        is_part = file.suffix in (".a", ".o", ".inc") or file.is_relative_to(build_folder / "tests/unit")
+        is_part = file.suffix in (".a", ".o", ".inc") or file.is_relative_to(
+            build_folder / "tests/unit"
+        )
         if file.is_file() and not is_part:
             yield file
 

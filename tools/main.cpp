@@ -47,8 +47,7 @@ struct CommandLine {
       const std::string flags = (name == "output" ? "-o,--" : "--") + name;
       const std::string help(option.help);
       if (option.placeholder.empty()) {
-        command.add_flag_callback(
-            flags, [this, name] { run.given[name] = "1"; }, help);
+        command.add_flag_callback(flags, [this, name] { run.given[name] = "1"; }, help);
       } else {
         command
             .add_option_function<std::string>(

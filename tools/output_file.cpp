@@ -67,7 +67,7 @@ struct OutputFile::Gzip {
 
 OutputFile::OutputFile(std::string path, bool gzip)
     : path_(std::move(path)), gzip_(gzip ? std::make_unique<Gzip>() : nullptr) {
-  struct stat status {};
+  struct stat status{};
   if (path_ == "-") {
     file_ = dup(STDOUT_FILENO);
   } else if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {

@@ -99,7 +99,7 @@ FoundCupti open_in(const Paths& folders, const std::vector<int>& majors) {
 }
 
 FoundCupti open_named(const std::string& named, const std::vector<int>& majors) {
-  struct stat status {};
+  struct stat status{};
   const bool is_folder = stat(named.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
   FoundCupti found = is_folder ? open_in({named + "/"}, majors) : open(named);
   if (found.handle != nullptr) return found;

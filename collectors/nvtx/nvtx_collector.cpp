@@ -201,8 +201,8 @@ void NvtxCollector::handle_start(Opened range, RecordSink& sink) {
 void NvtxCollector::handle_end(uint64_t id, Nanoseconds time, uint32_t thread, RecordSink& sink) {
   if (const auto started = started_.extract(id)) {
     const Opened& range = started.mapped();
-    close(range, time, range.thread == thread ? RangeKind::StartEnd : RangeKind::AcrossThreads, false,
-          sink);
+    close(range, time, range.thread == thread ? RangeKind::StartEnd : RangeKind::AcrossThreads,
+          false, sink);
   } else if (!early_ends_.emplace(id, EarlyEnd{time, thread, complete_passes_}).second) {
     host_.losses().add(LossReason::RangeEndNoStart, 1);
   }

@@ -34,7 +34,8 @@ Outcome import_text(std::string_view text, size_t read_size) {
   Outcome outcome;
   try {
     const kineto::TraceSummary summary = kineto::read_trace(
-        source, "fuzz", [&](segment::SealedBlock block) { outcome.blocks.push_back(std::move(block)); });
+        source, "fuzz",
+        [&](segment::SealedBlock block) { outcome.blocks.push_back(std::move(block)); });
     outcome.blocks.push_back(summary.closing_facts);
     outcome.messages = summary.warnings;
   } catch (const kineto::BadTrace& error) {

@@ -126,7 +126,8 @@ class CheckedOutput final : public Destination, ByteStream {
 
   TraceWriter& next_writer() override {
     finish_part();
-    writer_ = is_json() ? chrome::make_writer(*this, header_) : perfetto::make_writer(*this, header_);
+    writer_ =
+        is_json() ? chrome::make_writer(*this, header_) : perfetto::make_writer(*this, header_);
     part_start_ = size();
     return *writer_;
   }

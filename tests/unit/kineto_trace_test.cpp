@@ -265,7 +265,8 @@ TEST_CASE("gputape's extra tracks go back to their threads", "[kineto]") {
   for (const char* label : {"thread 9 (main) (lane 2)", "thread 9 ranges (lane 13)", "thread 0"}) {
     const std::string tid = fmt::format(R"("tid": {})", 1'000'000'000 + events.size());
     events.push_back(fmt::format(
-        R"({{"ph": "M", "name": "thread_name", "pid": 10, {}, "args": {{"name": "{}"}}}})", tid, label));
+        R"({{"ph": "M", "name": "thread_name", "pid": 10, {}, "args": {{"name": "{}"}}}})", tid,
+        label));
     events.push_back(span("user_annotation", tid));
   }
   const Imported trace(list(events));

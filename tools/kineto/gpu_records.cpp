@@ -43,7 +43,8 @@ bool parse_name(std::string_view name, Memset& memset) {
 // Kineto writes "none" as -1 or as 4294967295, and both give kNoId. Wider IDs wrap as CUPTI's do.
 std::optional<uint32_t> take_id(RawMembers& args, std::string_view key) {
   const std::string_view value = args.take(key);
-  if (const std::optional<int64_t> id = parse_signed(without_quotes(value))) return static_cast<uint32_t>(*id);
+  if (const std::optional<int64_t> id = parse_signed(without_quotes(value)))
+    return static_cast<uint32_t>(*id);
   if (!value.empty() && value != "null") args.count_unfit();
   return std::nullopt;
 }

@@ -15,7 +15,7 @@ using namespace segment;
 SegmentFile::SegmentFile(const std::string& path)
     : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (file_ < 0) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
-  struct stat status {};
+  struct stat status{};
   if (fstat(file_, &status) == 0) size_ = status.st_size;
 }
 

@@ -57,8 +57,9 @@ void add_keys_of_only_process(const Process& process, Members& keys) {
                       "traceEvents",   "deviceProperties", "host_name"};
     return std::ranges::find(own, member.key) != own.end();
   });
-  const auto others = std::stable_partition(
-      keys.begin(), keys.end(), [](const Member& member) { return member.key == "distributedInfo"; });
+  const auto others = std::stable_partition(keys.begin(), keys.end(), [](const Member& member) {
+    return member.key == "distributedInfo";
+  });
   if (others == keys.begin() && process.rank != kNoRank) {
     keys.insert(keys.begin(), {"distributedInfo", Members{{"rank", process.rank}}});
   }

@@ -37,7 +37,7 @@ void make_folders(const std::string& path) {
     const std::string folder = path.substr(0, end);
     if (mkdir(folder.c_str(), kPrivateFolder) == 0) continue;
     const int error = errno;
-    struct stat found {};
+    struct stat found{};
     if (stat(folder.c_str(), &found) != 0) fail(error, "cannot create " + folder);
     if (!S_ISDIR(found.st_mode)) fail(ENOTDIR, "cannot create " + path);
   }
