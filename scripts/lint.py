@@ -11,7 +11,7 @@ from scripts.downloads import LINT_TOOLS
 
 CPP_SUFFIXES = {".cpp", ".hpp", ".c", ".h", ".cu", ".cuh"}
 # Tests need no annotations, but the code that they stand on does.
-TYPED_TEST_FOLDERS = (ROOT / "tests" / "support", ROOT / "tests" / "gpu_check")
+TYPED_TEST_FOLDERS = [ROOT / "tests" / name for name in ("support", "gpu_check", "bench")]
 
 
 def is_generated(folder: Path) -> bool:

@@ -14,6 +14,7 @@ catch2_main = declare_dependency(
 # One program for each part: its sources, and what they test.
 unit_tests = {
   'segment': [files('segment_decoder_test.cpp', 'segment_round_trip_test.cpp'), writers],
+  'timeline': [files('timeline_test.cpp'), timeline],
   'kineto': [
     files('kineto_file_test.cpp', 'kineto_json_test.cpp', 'kineto_trace_test.cpp'),
     kineto_import,

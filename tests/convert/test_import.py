@@ -11,14 +11,10 @@ from decimal import Decimal
 import pytest
 
 from scripts.common import ROOT
+from tests.support.real_traces import REAL_TRACES
 
 OWN_TRACES = ROOT / "tests" / "fuzz" / "traces"
 STEP = OWN_TRACES / "step.json"
-REAL_TRACES = [
-    *("a100-alexnet-syncs", "a100-cuda-graphs", "a100-ddp-nccl", "a100-event-waits", "a100-triton"),
-    *("b200-overlapping-kernels", "h100-bert", "h100-qwen"),
-    *(f"dlrm-8-ranks/rank{rank}" for rank in range(8)),
-]
 HOST = {"cpu_op", "user_annotation", "python_function", "cpu_instant_event"}
 GPU = {"kernel", "gpu_memcpy", "gpu_memset"}
 CUDA = GPU | {"cuda_runtime", "cuda_driver", "cuda_sync", "overhead"}

@@ -1,0 +1,65 @@
+"""A real trace, repeated with jittered times, played through the simulator's CUPTI."""
+
+import json
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.common import ROOT
+from tests.bench.measure import Bench, cost_of
+from tests.support.environment import Environment
+
+# Ten times what a launch-bound job makes, yet slow enough that two cores drop nothing.
+RECORDS_PER_SECOND = 3_000_000
+
+
+@dataclass(frozen=True)
+class Played:
+    records: int
+    cpu_ns: float
+    thread_cpu_ns: int
+    peak_bytes: int
+    exit_pause_ns: int
+
+
+def play(bench: Bench, environment: Environment, records: int) -> Played:
+    script = bench.scratch / "script"
+    if not script.exists():
+        converter = ROOT / "tests" / "simulator" / "replay.py"
+        bench.host.run(sys.executable, converter, bench.kineto_trace, "-o", script)
+    options = ("--records", str(records), "--pace", str(RECORDS_PER_SECOND), "--stats")
+    cost = cost_of(environment, bench.build.simulator / "replay", script, *options)
+    stats = json.loads(cost.stdout)
+    return Played(
+        stats["records"],
+        cost.cpu_seconds * 1e9,
+        stats["thread_cpu_ns"],
+        max(stats["peak_rss_bytes"], cost.peak_bytes),
+        cost.ended_ns - stats["main_returned_ns"],
+    )
+
+
+def play_to_walker(bench: Bench, records: int) -> Played:
+    walker = bench.build.simulator / "libwalker.so"
+    return play(bench, bench.simulator.with_variables(CUDA_INJECTION64_PATH=walker), records)
+
+
+def folder_of(bench: Bench, records: int) -> Path:
+    return bench.scratch / f"recording-{records}"
+
+
+def record(bench: Bench, records: int) -> Played:
+    """Fails if records were dropped, since dropping is cheap."""
+    folder = folder_of(bench, records)
+    shutil.rmtree(folder, ignore_errors=True)
+    traced = bench.simulator.with_preload(bench.build.libtrace)
+    played = play(bench, traced.with_variables(GPUTAPE_OUTPUT=folder, GPUTAPE_TRACE="+api-all"), records)
+    bench.host.run(bench.build.gputape, "info", "--check", folder, timeout=900)
+    return played
+
+
+def recording_of(bench: Bench, records: int) -> Path:
+    if not folder_of(bench, records).exists():
+        record(bench, records)
+    return folder_of(bench, records)

@@ -1,0 +1,87 @@
+"""Both output formats, as Perfetto's own trace processor reads them."""
+
+from collections import Counter
+
+import pytest
+
+from tests.support import kineto
+from tests.support.traces import convert
+
+SLICES = """select pid, tid, ts, dur, category, slice.name, slice.id from slice
+    join thread_track on track_id = thread_track.id join thread using (utid) join process using (upid)"""
+ARGS = """select slice.id, key, coalesce(string_value, cast(coalesce(int_value, real_value) as text))
+    from slice join args using (arg_set_id) where key like 'args.%' or key like 'debug.%'"""
+FLOWS = "select slice_out, slice_in from flow"
+COUNTERS = """select name, ts, value from counter join counter_track on track_id = counter_track.id"""
+TRACKS = "select pid, process.name, tid, thread.name from thread join process using (upid) "
+TRACKS += "where utid in (select utid from thread_track)"
+ERRORS = "select name, value from stats where value > 0 and severity != 'info'"
+
+
+def as_perfetto_sees(perfetto, path):
+    slices, args, flows, counters, tracks, errors = perfetto.query(
+        path, SLICES, ARGS, FLOWS, COUNTERS, TRACKS, ERRORS
+    )
+    assert errors == []
+    # Perfetto makes a slice of its own for each legacy flow event of a native trace.
+    by_id = {row[-1]: row[:-1] for row in slices}
+    return {
+        "slices": Counter(by_id.values()),
+        "args": Counter((by_id[slice_], key.split(".", 1)[1], text) for slice_, key, text in args),
+        "flows": Counter((by_id[source], by_id[target]) for source, target in flows),
+        "counters": Counter((name, ts, round(value, 6)) for name, ts, value in counters),
+        "tracks": set(tracks),
+    }
+
+
+def place(event):
+    times = (int(event["ts"] * 1000), int(event.get("dur", 0) * 1000))
+    return event["pid"], event["tid"], *times, event["cat"], event["name"]
+
+
+def check_both_formats(perfetto, gputape, recording):
+    trace = convert(gputape, recording)
+    native = recording.with_suffix(".pftrace")
+    gputape("convert", recording, "-o", native)
+    seen = as_perfetto_sees(perfetto, trace.path)
+
+    assert seen["slices"] == Counter(map(place, trace.phase("X") + trace.phase("i")))
+    assert seen["flows"].total() == len(trace.phase("f"))
+    assert Counter((place(call), place(op)) for call, op in trace.launches()) <= seen["flows"]
+    assert seen["counters"].total() == len(trace.phase("C"))
+    for part, content in as_perfetto_sees(perfetto, native).items():
+        assert content == seen[part], part
+    return trace, seen
+
+
+@pytest.mark.parametrize("name", ["a100-alexnet-syncs", "b200-overlapping-kernels"])
+def test_real_trace(name, shared, perfetto, gputape, tmp_path):
+    gputape("import", shared / "traces" / f"{name}.json.gz", "-o", "run")
+    trace, _ = check_both_formats(perfetto, gputape, tmp_path / "run")
+    assert trace.launches()
+
+
+def test_a_job_of_several_programs(perfetto, build, cuda, gputape, tmp_path):
+    script = '"$0" streams && "$0" graph && "$0" nvtx && "$1" odd-names && "$1" ranges'
+    programs = (build.program("scenarios"), build.program("nvtx_only"))
+    cuda.run(build.gputape, "run", "-o", "run", "--trace", "+alloc", "sh", "-c", script, *programs)
+    trace, seen = check_both_formats(perfetto, gputape, tmp_path / "run")
+    assert Counter(call["name"] for call, _ in trace.launches())["cudaGraphLaunch"] == 20
+    assert {'quote " and backslash \\', r"invalid \xff\xc3 utf-8"} <= {s[-1] for s in seen["slices"]}
+    assert {name.split(" (")[0] for name, _, _ in seen["counters"]} == {
+        "Queue depth",
+        "Copy bandwidth",
+        "Device memory in use bytes",
+    }
+
+
+def test_arrows_with_awkward_times(perfetto, gputape, imported):
+    events = [
+        *(kineto.call(1, 10, dur=0), kineto.kernel(1, 20, 5)),
+        *(kineto.call(2, 42), kineto.kernel(2, 40, 10, "starts before its launch")),
+        *(kineto.call(3, 60), kineto.copy(3, 70, 0, size=8)),
+        *(kineto.call(4, 65), kineto.kernel(4, 70, 10, "starts with the copy")),
+        *(kineto.call(5, 72), kineto.kernel(5, 78, 10, "overlaps")),
+    ]
+    trace, _ = check_both_formats(perfetto, gputape, imported(events))
+    assert len(trace.launches()) == 5
