@@ -101,6 +101,12 @@ TraceSet TraceSet::parse(std::string_view list) {
   return set;
 }
 
+bool TraceSet::needs_cupti() const {
+  return std::ranges::any_of(std::array{Traced::Kernel, Traced::Memcpy, Traced::Memset, Traced::Api,
+                                        Traced::Sync, Traced::Overhead, Traced::Alloc},
+                             [&](Traced what) { return has(what); });
+}
+
 std::string TraceSet::names() const {
   std::string list;
   for (size_t index = 0; index < kTraceNames.size(); ++index) {

@@ -22,6 +22,7 @@ class TraceSet {
   static TraceSet parse(std::string_view list);
 
   [[nodiscard]] bool has(Traced what) const { return (bits_ & bit(what)) != 0; }
+  [[nodiscard]] bool needs_cupti() const;
   [[nodiscard]] std::string names() const;
 
  private:

@@ -179,7 +179,8 @@ bool Recorder::drain() {
 
 void Recorder::flush(int64_t patience) {
   // Enough to empty every queue once, yet a job that keeps adding cannot hold the flush up.
-  constexpr int kMostPasses = 64;
+  constexpr uint64_t kLeastBytesPerPass = 256'000;
+  const uint64_t most_passes = 16 + settings_.memory_limit / kLeastBytesPerPass;
   for_each_collector([](Collector& collector) { collector.request_flush(); });
   const int64_t deadline = monotonic_now() + patience;
   while (monotonic_now() < deadline) {
@@ -189,7 +190,7 @@ void Recorder::flush(int64_t patience) {
     if (!flushing) break;
     if (!drain()) wakeup_.wait_until(deadline);
   }
-  for (int pass = 0; pass < kMostPasses && drain(); ++pass) {
+  for (uint64_t pass = 0; pass < most_passes && drain(); ++pass) {
     if (!is_last_flush_ && monotonic_now() >= deadline) break;
   }
   hand_over_facts();

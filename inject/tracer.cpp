@@ -85,8 +85,12 @@ void Tracer::on_cuda_start() {
   if (is_starting) return;
   const StartScope scope(start_mutex_);
   if (std::exchange(has_tried_cupti_, true) || cupti_is_used) return;
+  const TraceSet trace = job_.settings.trace;
+  const auto conflict = injection_conflict(kNvtxInjectionVariable);
+  if (conflict && trace.has(Traced::Nvtx))
+    recorder_.warn("NVTX is not recorded: " + *conflict, false);
   try {
-    start_cupti();
+    if (trace.needs_cupti()) start_cupti();
   } catch (const std::exception& error) {
     recorder_.warn(std::string("GPU work is not recorded: ") + error.what(), true);
   }
@@ -117,10 +121,6 @@ void Tracer::start_cupti() {
   });
   if (failed != 0)
     recorder_.warn("the last GPU records will be missing: atexit failed; free some memory", true);
-
-  const auto conflict = injection_conflict(kNvtxInjectionVariable);
-  if (conflict && settings.trace.has(Traced::Nvtx))
-    recorder_.warn("NVTX is not recorded: " + *conflict, false);
 }
 
 nvtx::NvtxCollector* Tracer::nvtx_collector(bool opens) noexcept {

@@ -8,10 +8,11 @@ namespace {
 
 // A plain flush withholds a buffer with an unfinished record, so its size is what a kill loses.
 constexpr size_t kLargeBuffer = size_t{256} << 10;
-// CUPTI 13 takes a buffer for each thread. Hundreds of threads get these, once the others are out.
+// CUPTI 13 takes a buffer for each thread. Once it holds a third of the budget, it gets these.
 constexpr size_t kSmallBuffer = size_t{16} << 10;
 constexpr size_t kEmergencyBuffer = size_t{4} << 10;
 constexpr size_t kPreparedBuffers = 4;
+constexpr uint64_t kLoansPerEarlyFlush = 32;
 
 std::unique_ptr<Buffer> allocate(size_t capacity) {
   auto buffer = std::make_unique<Buffer>();
@@ -26,37 +27,52 @@ size_t memory_of(const Buffer& buffer) { return buffer.capacity + buffer.name_by
 }  // namespace
 
 // The last fifth of the budget is for the record offsets and the names.
-BufferPool::BufferPool(size_t budget) : budget_(budget / 5 * 4) {
-  auto& [large, small] = classes_;
-  large.capacity = std::clamp(budget_ / 16 & ~size_t{4095}, 2 * kSmallBuffer, kLargeBuffer);
-  large.unallocated = budget_ / 8 * 7 / large.capacity;
-  small.capacity = kSmallBuffer;
-  small.unallocated = budget_ / 8 / small.capacity;
-  for (; large.free.size() < kPreparedBuffers && large.unallocated > 0; --large.unallocated) {
+BufferPool::BufferPool(size_t budget) : budget_(budget / 5 * 4), unallocated_(budget_) {
+  large_.capacity = std::clamp(budget_ / 16 & ~size_t{4095}, 2 * kSmallBuffer, kLargeBuffer);
+  small_.capacity = kSmallBuffer;
+  for (size_t count = 0; count < kPreparedBuffers; ++count) {
     // Writing to them now spares the job's first launches the page faults.
-    explicit_bzero(large.free.emplace_back(allocate(large.capacity))->bytes.get(), large.capacity);
+    explicit_bzero(large_.free.emplace_back(allocate(large_.capacity))->bytes.get(),
+                   large_.capacity);
+    unallocated_ -= large_.capacity;
   }
+}
+
+std::unique_ptr<Buffer> BufferPool::take(SizeClass& size, SizeClass& other) {
+  std::unique_ptr<Buffer> buffer;
+  if (!size.free.empty()) {
+    buffer = std::move(size.free.back());
+    size.free.pop_back();
+    return buffer;
+  }
+  for (; unallocated_ < size.capacity && !other.free.empty(); other.free.pop_back()) {
+    unallocated_ += other.capacity;
+  }
+  if (unallocated_ >= size.capacity) {
+    buffer = allocate(size.capacity);
+    unallocated_ -= size.capacity;
+  }
+  return buffer;
 }
 
 BufferPool::Loan BufferPool::lend(bool may_decline) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Buffer> buffer;
-  for (SizeClass& size : classes_) {
-    if (!size.free.empty()) {
-      buffer = std::move(size.free.back());
-      size.free.pop_back();
-    } else if (size.unallocated > 0) {
-      buffer = allocate(size.capacity);
-      --size.unallocated;
-    }
-    if (buffer) break;
-  }
+  if (lent_bytes_ < budget_ / 3) buffer = take(large_, small_);
+  if (!buffer) buffer = take(small_, large_);
   if (!buffer && may_decline) return {};
   if (!buffer) buffer = allocate(kEmergencyBuffer);
   buffer->serial = ++last_serial_;
-  const Loan loan{buffer->bytes.get(), buffer->capacity};
+  const Loan loan{buffer->bytes.get(), buffer->capacity,
+                  lent_bytes_ > budget_ / 2 && last_serial_ % kLoansPerEarlyFlush == 0};
   lent_[loan.bytes] = std::move(buffer);
+  lent_bytes_ += loan.size;
   return loan;
+}
+
+std::unique_ptr<Buffer> BufferPool::end_loan(const Buffer& buffer) {
+  lent_bytes_ -= buffer.capacity;
+  return std::move(lent_.extract(buffer.bytes.get()).mapped());
 }
 
 Buffer* BufferPool::find_lent(const uint8_t* bytes) {
@@ -67,16 +83,15 @@ Buffer* BufferPool::find_lent(const uint8_t* bytes) {
 
 std::unique_ptr<Buffer> BufferPool::take_back(const Buffer& buffer) {
   const std::lock_guard lock(mutex_);
-  return std::move(lent_.extract(buffer.bytes.get()).mapped());
+  return end_loan(buffer);
 }
 
 bool BufferPool::try_to_queue(const Buffer& buffer) {
   const std::lock_guard lock(mutex_);
-  const SizeClass& large = classes_.front();
-  const bool scarce = large.free.empty() && large.unallocated == 0;
+  const bool scarce = lent_bytes_ + waiting_bytes_ > budget_ / 8 * 7;
   if (waiting_bytes_ >= (scarce ? budget_ / 4 : budget_ / 4 * 3)) return false;
   waiting_bytes_ += memory_of(buffer);
-  waiting_.push_back(std::move(lent_.extract(buffer.bytes.get()).mapped()));
+  waiting_.push_back(end_loan(buffer));
   return true;
 }
 
@@ -98,9 +113,8 @@ void BufferPool::recycle(std::unique_ptr<Buffer> buffer) {
   buffer->name_bytes.clear();
   if (buffer->name_bytes.capacity() > buffer->capacity / 8) buffer->name_bytes.shrink_to_fit();
   const std::lock_guard lock(mutex_);
-  for (SizeClass& size : classes_) {
-    if (size.capacity == buffer->capacity) return size.free.push_back(std::move(buffer));
-  }
+  SizeClass& size = buffer->capacity == large_.capacity ? large_ : small_;
+  if (size.capacity == buffer->capacity) size.free.push_back(std::move(buffer));
 }
 
 uint64_t BufferPool::last_serial() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <deque>
@@ -45,6 +44,8 @@ class BufferPool {
   struct Loan {
     uint8_t* bytes = nullptr;
     size_t size = 0;
+    // CUPTI holds much of the budget, and only a flush brings back the buffers of ended threads.
+    bool wants_flush = false;
   };
   // A zeroed buffer. If CUPTI holds them all: none if `may_decline`, else one beyond the budget.
   Loan lend(bool may_decline);
@@ -67,15 +68,21 @@ class BufferPool {
  private:
   struct SizeClass {
     size_t capacity = 0;
-    size_t unallocated = 0;  // How many more the budget allows.
     std::vector<std::unique_ptr<Buffer>> free;
   };
 
+  // Null if the budget has no room, even without the idle buffers of the other size.
+  std::unique_ptr<Buffer> take(SizeClass& size, SizeClass& other);
+  std::unique_ptr<Buffer> end_loan(const Buffer& buffer);
+
   std::mutex mutex_;
   const size_t budget_;
-  std::array<SizeClass, 2> classes_;
+  size_t unallocated_;
+  SizeClass large_;
+  SizeClass small_;
   std::unordered_map<const uint8_t*, std::unique_ptr<Buffer>> lent_;
   std::deque<std::unique_ptr<Buffer>> waiting_;
+  size_t lent_bytes_ = 0;
   size_t waiting_bytes_ = 0;
   uint64_t last_serial_ = 0;
 };

@@ -17,7 +17,8 @@ namespace {
 
 constexpr int64_t kExitFlushTimeout = 2 * kSecond;
 // Buffers can arrive after the flush that asked for them has returned.
-constexpr int64_t kLateDeliveryTimeout = 100 * kMillisecond;
+constexpr int64_t kLateDeliveryTimeout = kSecond;
+constexpr int64_t kWorkInFlightTimeout = 100 * kMillisecond;
 constexpr int kBuffersPerDrain = 16;
 constexpr size_t kMaxWaitingContextChanges = 4096;
 
@@ -78,6 +79,7 @@ class Session final : public CuptiCollector {
   void yield_to_rival();
   void switch_callbacks(bool on, bool (*chosen)(std::string_view name));
   void note_buffer_moved();
+  void note_failure(const std::string& cause);
   void note_context_change(CUcontext context, bool created);
 
   CollectorHost& host_;
@@ -170,7 +172,9 @@ void Session::note_buffer_moved() {
 BufferPool::Loan Session::on_buffer_wanted() {
   host_.note_current_thread();
   note_buffer_moved();
-  return pool_.lend(may_decline_buffers);
+  const BufferPool::Loan loan = pool_.lend(may_decline_buffers);
+  if (loan.wants_flush) request(Flush);
+  return loan;
 }
 
 void Session::on_buffer_filled(const uint8_t* bytes, size_t used) {
@@ -197,13 +201,8 @@ void Session::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, cons
     if (created) host_.look_for_rank();
     note_context_change(static_cast<const CUpti_ResourceData*>(data)->context, created);
   } else if (static_cast<int>(domain) == kStateDomain) {
-    // CUPTI finalizes itself after this.
-    state_ = State::Ended;
     const auto& error = *static_cast<const FatalError*>(data);
-    host_.warn("GPU work is no longer recorded: CUPTI has failed (" +
-                   (error.message != nullptr ? error.message : api_.result_name(error.result)) +
-                   "); check the GPU and the driver's log",
-               true);
+    note_failure(error.message != nullptr ? error.message : api_.result_name(error.result));
   } else if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER) {
     if (domain != CUPTI_CB_DOMAIN_RUNTIME_API ||
         !is_device_reset(calls_.find(CallLayer::Runtime, id).name)) {
@@ -212,6 +211,14 @@ void Session::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, cons
       flush(0);
     }
   }
+}
+
+// CUPTI finalizes itself after a fatal error.
+void Session::note_failure(const std::string& cause) {
+  if (state_.exchange(State::Ended) == State::Ended) return;
+  host_.warn("GPU work is no longer recorded: CUPTI has failed (" + cause +
+                 "); check the GPU and the driver's log",
+             true);
 }
 
 void Session::note_context_change(CUcontext context, bool created) {
@@ -274,7 +281,9 @@ void Session::serve_requests() {
 }
 
 void Session::flush(uint32_t flags) {
-  api_.flush_all(flags);
+  // Before 12.2 this is the only sign of a fatal error.
+  if (const CUptiResult result = api_.flush_all(flags); result == CUPTI_ERROR_NOT_INITIALIZED)
+    return note_failure(api_.result_name(result));
   size_t dropped = 0;
   if (api_.dropped_records != nullptr &&
       api_.dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
@@ -328,7 +337,7 @@ bool Session::release() {
   if (before == State::Recording) {
     // Work in flight gets a moment to finish, since disabling its kind can strand its record.
     const uint64_t serial = pool_.last_serial();
-    wait_for(kLateDeliveryTimeout, [&] {
+    wait_for(kWorkInFlightTimeout, [&] {
       flush(0);
       return pool_.lent(serial).buffers == 0;
     });

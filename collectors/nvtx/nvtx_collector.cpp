@@ -20,6 +20,8 @@ constexpr Nanoseconds kIdleListingInterval = 10 * kSecond;
 // Not the collector's own, so that a forked child never reuses an id that it has inherited.
 std::atomic<uint64_t> last_range_id{0};
 
+constexpr uint64_t bit_of_level(uint64_t depth) { return depth < 64 ? uint64_t{1} << depth : 0; }
+
 constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
 
 }  // namespace
@@ -69,21 +71,25 @@ bool NvtxCollector::enqueue(Queue& queue, Action action, Domain domain, uint64_t
 
 void NvtxCollector::push(Domain domain, Name name) noexcept {
   on_own_queue([&](Queue& queue) {
-    auto depth = std::ranges::find(queue.depths, domain, &std::pair<Domain, uint64_t>::first);
-    if (depth == queue.depths.end()) depth = queue.depths.insert(depth, {domain, 0});
-    enqueue(queue, Action::Push, domain, depth->second++, name);
+    auto nesting = std::ranges::find(queue.nestings, domain, &Nesting::domain);
+    if (nesting == queue.nestings.end()) nesting = queue.nestings.insert(nesting, {domain});
+    const uint64_t depth = nesting->depth++;
+    if (!enqueue(queue, Action::Push, domain, depth, name)) nesting->dropped |= bit_of_level(depth);
   });
 }
 
 void NvtxCollector::pop(Domain domain) noexcept {
   on_own_queue([&](Queue& queue) {
-    const auto depth = std::ranges::find(queue.depths, domain, &std::pair<Domain, uint64_t>::first);
-    if (depth == queue.depths.end()) {
+    const auto nesting = std::ranges::find(queue.nestings, domain, &Nesting::domain);
+    if (nesting == queue.nestings.end()) {
       host_.losses().add(LossReason::RangeEndNoStart, 1);
       return;
     }
-    enqueue(queue, Action::Pop, domain, --depth->second, {});
-    if (depth->second == 0) queue.depths.erase(depth);
+    const uint64_t depth = --nesting->depth;
+    if ((nesting->dropped & bit_of_level(depth)) == 0)
+      enqueue(queue, Action::Pop, domain, depth, {});
+    nesting->dropped &= ~bit_of_level(depth);
+    if (depth == 0) queue.nestings.erase(nesting);
   });
 }
 

@@ -61,11 +61,19 @@ class NvtxCollector final : public Collector {
     std::string name;
   };
 
+  // A domain's stack as the job's thread sees it.
+  struct Nesting {
+    Domain domain;
+    uint64_t depth = 0;
+    // A bit for each of the first 64 levels whose push was dropped, so that a range counts once.
+    uint64_t dropped = 0;
+  };
+
   struct Queue final : ThreadQueue {
     using ThreadQueue::ThreadQueue;
 
     // The job's thread uses these.
-    std::vector<std::pair<Domain, uint64_t>> depths;
+    std::vector<Nesting> nestings;
     bool busy = false;
     // The encoding thread uses these.
     alignas(64) std::map<Domain, std::deque<Opened>> stacks;

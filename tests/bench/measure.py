@@ -28,7 +28,9 @@ class Cost:
 def cost_of(environment: Environment, *command: Word, output: Path | None = None) -> Cost:
     """Includes the children that the command waits for."""
     with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
-        destination = os.open(output, os.O_WRONLY | os.O_CREAT) if output else os.dup(printed.fileno())
+        destination = (
+            os.open(output, os.O_WRONLY | os.O_CREAT) if output else os.dup(printed.fileno())
+        )
         began = time.monotonic()
         with environment.start(*command, stdout=destination, stderr=errors) as process:
             _, status, usage = os.wait4(process.pid, 0)
@@ -85,7 +87,9 @@ class Bench:
     ) -> None:
         target = ""
         if at_most is not None or at_least is not None:
-            holds = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
+            holds = (at_most is None or value <= at_most) and (
+                at_least is None or value >= at_least
+            )
             self.misses += not holds
             bound = f"<= {at_most:g}" if at_least is None else f">= {at_least:g}"
             target = f"{bound} {'ok' if holds else 'MISSED'}"

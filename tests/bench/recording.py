@@ -40,7 +40,9 @@ def memory_and_exit(bench: Bench) -> None:
         bench.report(f"added memory at {short(records)} records", added, "MB", baseline, at_most=64)
         pause = ours.exit_pause_ns / 1e6
         baseline = f"untraced: {untraced.exit_pause_ns / 1e6:.1f} ms"
-        bench.report(f"pause at exit at {short(records)} records", pause, "ms", baseline, at_most=200)
+        bench.report(
+            f"pause at exit at {short(records)} records", pause, "ms", baseline, at_most=200
+        )
 
 
 def launch_latency(bench: Bench) -> None:

@@ -54,7 +54,9 @@ def record(bench: Bench, records: int) -> Played:
     folder = folder_of(bench, records)
     shutil.rmtree(folder, ignore_errors=True)
     traced = bench.simulator.with_preload(bench.build.libtrace)
-    played = play(bench, traced.with_variables(GPUTAPE_OUTPUT=folder, GPUTAPE_TRACE="+api-all"), records)
+    played = play(
+        bench, traced.with_variables(GPUTAPE_OUTPUT=folder, GPUTAPE_TRACE="+api-all"), records
+    )
     bench.host.run(bench.build.gputape, "info", "--check", folder, timeout=900)
     return played
 

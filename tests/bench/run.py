@@ -17,7 +17,9 @@ DEFAULT_TRACE = ROOT.parent / "shared" / "traces" / "a100-ddp-nccl.json.gz"
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--trace", type=Path, default=DEFAULT_TRACE, help="a Kineto trace to repeat")
+    parser.add_argument(
+        "--trace", type=Path, default=DEFAULT_TRACE, help="a Kineto trace to repeat"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="for each median (default: 5)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every length")
     options = parser.parse_args()

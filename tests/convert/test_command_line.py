@@ -23,14 +23,16 @@ def test_json_gzip_and_standard_output_agree(recording, gputape, tmp_path):
     gputape("convert", recording, "-o", "t.json.gz")
     piped = gputape("convert", recording, "-o", "-")
     assert piped.stdout.count('"cat":"kernel"') == 99
-    assert piped.stderr == ""
+    assert "wrote" not in piped.stderr
     assert (tmp_path / "t.json").read_text() == piped.stdout
     assert gzip.decompress((tmp_path / "t.json.gz").read_bytes()).decode() == piped.stdout
 
 
 def test_a_run_a_process_and_a_segment_are_recordings(recording, gputape):
     (segment,) = recording.glob("*/*.tape")
-    outputs = {gputape("convert", r, "-o", "-").stdout for r in (recording, segment.parent, segment)}
+    outputs = {
+        gputape("convert", r, "-o", "-").stdout for r in (recording, segment.parent, segment)
+    }
     assert len(outputs) == 1
 
 

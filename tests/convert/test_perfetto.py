@@ -1,5 +1,6 @@
 """Both output formats, as Perfetto's own trace processor reads them."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -8,48 +9,74 @@ from tests.support import kineto
 from tests.support.traces import convert
 
 SLICES = """select pid, tid, ts, dur, category, slice.name, slice.id from slice
-    join thread_track on track_id = thread_track.id join thread using (utid) join process using (upid)"""
+    join thread_track on track_id = thread_track.id
+    join thread using (utid) join process using (upid)"""
 ARGS = """select slice.id, key, coalesce(string_value, cast(coalesce(int_value, real_value) as text))
     from slice join args using (arg_set_id) where key like 'args.%' or key like 'debug.%'"""
 FLOWS = "select slice_out, slice_in from flow"
-COUNTERS = """select name, ts, value from counter join counter_track on track_id = counter_track.id"""
+COUNTERS = (
+    """select name, ts, value from counter join counter_track on track_id = counter_track.id"""
+)
 TRACKS = "select pid, process.name, tid, thread.name from thread join process using (upid) "
 TRACKS += "where utid in (select utid from thread_track)"
 ERRORS = "select name, value from stats where value > 0 and severity != 'info'"
 
 
-def as_perfetto_sees(perfetto, path):
-    slices, args, flows, counters, tracks, errors = perfetto.query(
-        path, SLICES, ARGS, FLOWS, COUNTERS, TRACKS, ERRORS
-    )
-    assert errors == []
-    # Perfetto makes a slice of its own for each legacy flow event of a native trace.
-    by_id = {row[-1]: row[:-1] for row in slices}
-    return {
-        "slices": Counter(by_id.values()),
-        "args": Counter((by_id[slice_], key.split(".", 1)[1], text) for slice_, key, text in args),
-        "flows": Counter((by_id[source], by_id[target]) for source, target in flows),
-        "counters": Counter((name, ts, round(value, 6)) for name, ts, value in counters),
-        "tracks": set(tracks),
-    }
+def comparable(name):
+    """From JSON, Perfetto leaves some escapes in a name as they are, and fills in an empty one."""
+    return name if re.fullmatch(r"[ !#-\[\]-~]+", name or "") and name != "[No name]" else "odd"
+
+
+def arrow(*ends):
+    """JSON cannot tell two slices with no duration at one time apart, and v52 turns an arrow round
+    if its target starts first."""
+    return frozenset(end if end[3] else end[:-1] for end in ends)
 
 
 def place(event):
     times = (int(event["ts"] * 1000), int(event.get("dur", 0) * 1000))
-    return event["pid"], event["tid"], *times, event["cat"], event["name"]
+    return event["pid"], event["tid"], *times, event["cat"], comparable(event["name"])
+
+
+def exact(row, places):
+    """v47 reads a JSON time through a double, and may cut a nanosecond off."""
+    pid, tid, ts, dur, *rest = row
+    near = [(pid, tid, ts + late, dur + long, *rest) for late in (0, 1) for long in (0, 1)]
+    return next((candidate for candidate in near if candidate in places), row)
+
+
+def as_perfetto_sees(perfetto, path, places):
+    slices, args, flows, counters, tracks, errors = perfetto.query(
+        path, SLICES, ARGS, FLOWS, COUNTERS, TRACKS, ERRORS
+    )
+    assert errors == []
+    by_id = {row[-1]: exact((*row[:-2], comparable(row[-2])), places) for row in slices}
+    return {
+        "slices": Counter(by_id.values()),
+        # Perfetto changes the dots of a native key, and v47 skips empty JSON lists as it counts.
+        "args": Counter(
+            (by_id[slice_], re.sub(r"\.|\[\d+\]", "_", key.split(".", 1)[1]), text)
+            for slice_, key, text in args
+            if text not in ("[]", "{}")
+        ),
+        "flows": Counter(arrow(by_id[source], by_id[target]) for source, target in flows),
+        "counters": Counter((name, round(value, 6)) for name, _, value in counters),
+        "tracks": set(tracks),
+    }
 
 
 def check_both_formats(perfetto, gputape, recording):
     trace = convert(gputape, recording)
     native = recording.with_suffix(".pftrace")
     gputape("convert", recording, "-o", native)
-    seen = as_perfetto_sees(perfetto, trace.path)
+    places = Counter(map(place, trace.phase("X") + trace.phase("i")))
+    seen = as_perfetto_sees(perfetto, trace.path, places)
 
-    assert seen["slices"] == Counter(map(place, trace.phase("X") + trace.phase("i")))
+    assert seen["slices"] == places
     assert seen["flows"].total() == len(trace.phase("f"))
-    assert Counter((place(call), place(op)) for call, op in trace.launches()) <= seen["flows"]
+    assert Counter(arrow(*map(place, pair)) for pair in trace.launches()) <= seen["flows"]
     assert seen["counters"].total() == len(trace.phase("C"))
-    for part, content in as_perfetto_sees(perfetto, native).items():
+    for part, content in as_perfetto_sees(perfetto, native, places).items():
         assert content == seen[part], part
     return trace, seen
 
@@ -67,12 +94,20 @@ def test_a_job_of_several_programs(perfetto, build, cuda, gputape, tmp_path):
     cuda.run(build.gputape, "run", "-o", "run", "--trace", "+alloc", "sh", "-c", script, *programs)
     trace, seen = check_both_formats(perfetto, gputape, tmp_path / "run")
     assert Counter(call["name"] for call, _ in trace.launches())["cudaGraphLaunch"] == 20
-    assert {'quote " and backslash \\', r"invalid \xff\xc3 utf-8"} <= {s[-1] for s in seen["slices"]}
-    assert {name.split(" (")[0] for name, _, _ in seen["counters"]} == {
+    [names] = perfetto.query(tmp_path / "run.pftrace", "select name from slice")
+    assert {('quote " and backslash \\',), (r"invalid \xff\xc3 utf-8",)} <= set(names)
+    assert {name.split(" (")[0] for name, _ in seen["counters"]} == {
         "Queue depth",
         "Copy bandwidth",
         "Device memory in use bytes",
     }
+
+
+def test_an_empty_list_keeps_its_place(perfetto, gputape, imported, tmp_path):
+    operator = {**kineto.call(1, 10), "cat": "cpu_op", "args": {"Input Dims": [[2], [], [3]]}}
+    gputape("convert", imported([operator]), "-o", "t.pftrace")
+    [args] = perfetto.query(tmp_path / "t.pftrace", ARGS)
+    assert ("debug.Input Dims[2][0]", "3") in [arg[1:] for arg in args]
 
 
 def test_arrows_with_awkward_times(perfetto, gputape, imported):

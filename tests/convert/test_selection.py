@@ -21,7 +21,11 @@ def identities(trace, keep=lambda event: True):
 def test_time_gives_exactly_what_overlaps_the_window(long_recording, gputape):
     recording = long_recording(20_000)
     whole = convert(gputape, recording)
-    for text, start, stop in [("300ms:350ms", 300e3, 350e3), (":200ms", 0, 200e3), ("0.9s:", 9e5, 1e9)]:
+    for text, start, stop in [
+        ("300ms:350ms", 300e3, 350e3),
+        (":200ms", 0, 200e3),
+        ("0.9s:", 9e5, 1e9),
+    ]:
         part = convert(gputape, recording, "--time", text)
         expected = identities(whole, lambda e, a=start, b=stop: e["ts"] < b and end(e) > a)
         assert identities(part) == expected
@@ -70,7 +74,7 @@ def test_split_parts_open_alone_and_add_up(extension, long_recording, gputape, t
 
 def test_split_parts_open_in_perfetto(long_recording, perfetto, gputape, tmp_path):
     gputape("convert", long_recording(4000), "-o", "part.pftrace", "--split", "250KB")
-    named = "select count(*) from slice where name glob 'k[0-9]' and dur > 0"
+    named = "select count(*) from slice where category = 'kernel' and dur > 0"
     errors = "select name from stats where value > 0 and severity != 'info'"
     answers = [perfetto.query(part, named, errors) for part in tmp_path.glob("part-*.pftrace")]
     assert len(answers) > 1
@@ -86,7 +90,9 @@ def test_large_json_points_to_the_options_and_shows_progress(long_recording, bui
 
     # A reader that stalls makes the conversion last long enough for the bar to appear.
     terminal, its_end = pty.openpty()
-    with bare.start("sh", "-c", '"$@" | (sleep 1; cat >/dev/null)', "-", *command, stderr=its_end) as job:
+    with bare.start(
+        "sh", "-c", '"$@" | (sleep 1; cat >/dev/null)', "-", *command, stderr=its_end
+    ) as job:
         assert job.wait(timeout=120) == 0
     assert b"%" in os.read(terminal, 65536)
     os.close(terminal)

@@ -33,6 +33,7 @@ executable(
   'scenarios.cpp',
   'gpu_work.cpp',
   'life_cycle.cpp',
+  'obey.cpp',
   'threads.cpp',
   kernels,
   dependencies: shared_cudart,
@@ -62,3 +63,5 @@ executable(
   dependencies: shared_cudart,
   build_rpath: links_cupti['build_rpath'],
 )
+
+shared_module('faulty_disk', 'faulty_disk.cpp', dependencies: dl)

@@ -14,7 +14,11 @@ int profiler(const Words& words);
 
 // threads.cpp
 int threads(const Words& words);
+int crowd(const Words& words);
 int nvtx(const Words& words);
+
+// obey.cpp
+int obey(const Words& words);
 
 // life_cycle.cpp
 int child(const Words& words);

@@ -2,6 +2,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 
+#include <latch>
 #include <thread>
 
 #include "tests/programs/cuda_helpers.hpp"
@@ -44,6 +45,23 @@ int threads(const Words& words) {
   for (uint64_t i = 0; i < brief; ++i) launch_from_thread("brief-" + std::to_string(i), 1).join();
   for (std::thread& worker : workers) worker.join();
   std::printf("%zu workers and %lu brief threads\n", kWorkers, brief);
+  return 0;
+}
+
+int crowd(const Words& words) {
+  std::vector<std::thread> members(words.number(0, 300));
+  std::latch all_have_launched(static_cast<ptrdiff_t>(members.size()));
+  for (std::thread& member : members) {
+    member = std::thread([&] {
+      nvtxRangePushA("member");
+      run_spins(1);
+      all_have_launched.arrive_and_wait();
+      run_spins(1);
+      nvtxRangePop();
+    });
+  }
+  for (std::thread& member : members) member.join();
+  std::printf("%zu threads\n", members.size());
   return 0;
 }
 

@@ -39,7 +39,9 @@ def copy(
     kind: str = "HtoD (Pinned -> Device)",
     stream: int = 7,
 ) -> Event:
-    return _work("gpu_memcpy", f"Memcpy {kind}", ts, dur, stream, correlation=correlation, bytes=size)
+    return _work(
+        "gpu_memcpy", f"Memcpy {kind}", ts, dur, stream, correlation=correlation, bytes=size
+    )
 
 
 def write(path: Path, events: list[Event], **keys: Any) -> Path:

@@ -37,7 +37,8 @@ class RecordingBuilder {
   segment::BlockEncoder encoder_;
 };
 
-inline Call launch_at(Nanoseconds start, Nanoseconds end, uint32_t correlation, uint32_t thread = 1) {
+inline Call launch_at(Nanoseconds start, Nanoseconds end, uint32_t correlation,
+                      uint32_t thread = 1) {
   Call call;
   static_cast<Timed&>(call) = {kEpoch + start, kEpoch + end};
   call.name = "cudaLaunchKernel_v7000";

@@ -11,7 +11,8 @@ namespace gputape::testing {
 namespace {
 
 size_t count_nesting_faults(std::vector<Drawing::Drawn> slices) {
-  std::ranges::sort(slices, {}, [](const auto& slice) { return std::pair(slice.start, -slice.end); });
+  std::ranges::sort(slices, {},
+                    [](const auto& slice) { return std::pair(slice.start, -slice.end); });
   std::map<std::pair<uint32_t, uint32_t>, std::vector<Nanoseconds>> open_ends;
   size_t faults = 0;
   for (const Drawing::Drawn& slice : slices) {

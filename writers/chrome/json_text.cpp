@@ -66,7 +66,10 @@ void append_string(std::string& json, std::string_view text) {
     json += text;
   } else {
     for (const char letter : valid_utf8(text)) {
-      if (static_cast<uint8_t>(letter) < ' ') {
+      // Perfetto refuses a file with a plain DEL (v47), and takes the quote after an escaped
+      // backslash for an escaped quote (v52).
+      const bool trips_perfetto = letter == '\x7f' || (letter == '\\' && text.ends_with('\\'));
+      if (static_cast<uint8_t>(letter) < ' ' || trips_perfetto) {
         json += fmt::format("\\u{:04x}", static_cast<int>(letter));
         continue;
       }

@@ -23,16 +23,17 @@ struct AnnotationWriter {
     out.add_string(annotation::kString, valid_utf8(text));
   }
   void operator()(const List& list) const {
+    // Perfetto passes over what is empty, which would shift the items after it.
+    if (list.empty()) out.add_string(annotation::kString, "[]");
     for (const Value& value : list) {
-      // Made apart, because protozero leaves out an empty nested message, which would shift the
-      // items after an empty list.
-      std::string bytes;
-      pbf_writer item(bytes);
+      pbf_writer item(out, annotation::kArrayValues);
       std::visit(AnnotationWriter{item, packets}, value.content);
-      out.add_message(annotation::kArrayValues, bytes);
     }
   }
-  void operator()(const Members& members) const { add_members(annotation::kDictEntries, members); }
+  void operator()(const Members& members) const {
+    if (members.empty()) out.add_string(annotation::kString, "{}");
+    add_members(annotation::kDictEntries, members);
+  }
 
   void add_members(uint32_t field, const Members& members) const {
     for (const Member& member : members) {

@@ -1,0 +1,56 @@
+"""A program with a CUPTI client of its own, as torch.profiler is."""
+
+import pytest
+
+from tests.support.jobs import only_warning
+
+ORDERS = pytest.mark.parametrize("when", ["before", "after"])
+SUBSCRIPTIONS = pytest.mark.parametrize("subscription", ["subscribe", "no-subscribe"])
+
+
+@ORDERS
+@SUBSCRIPTIONS
+def test_we_step_aside_and_its_profile_is_whole(tape, when, subscription):
+    # The output that `record` compares holds the client's count of kernels and of odd buffers.
+    said = tape.record("cupti_client_linked", when, subscription)
+    assert "CUPTI client of its own" in only_warning(said)
+    if when == "after":
+        process = tape.process()
+        assert (process["counts"]["kernel"], process["losses"]) == (5, {})
+        assert [f"gputape: {message}\n" for message in process["messages"]] == [said]
+        assert not process["complete"]
+    else:
+        assert not tape.folder.exists()
+
+
+@pytest.mark.simulator
+def test_buffers_that_come_late_do_not_reach_the_other_client(tape, build):
+    late = tape.traced.with_variables(CUDASIM_LATE_COMPLETION_MS=150)
+    done = late.run(build.program("cupti_client_linked"), "after", "subscribe", 300)
+    assert "foreign buffers 0" in done.stdout
+    assert tape.process()["counts"]["kernel"] == 5
+
+
+# CUPTI gives no sign of one that came before CUDA started and never subscribed.
+@pytest.mark.parametrize(
+    ("when", "subscription"),
+    [("before", "subscribe"), ("after", "subscribe"), ("after", "no-subscribe")],
+)
+@pytest.mark.parametrize("flush_interval", ["1ms", "1h"])
+def test_a_client_that_uses_dlsym_is_reported(tape, build, when, subscription, flush_interval):
+    traced = tape.traced.with_variables(GPUTAPE_FLUSH_INTERVAL=flush_interval)
+    done = traced.run(build.program("cupti_client_dlsym"), when, subscription, 100)
+    assert "CUPTI" in only_warning(done.stderr)
+    assert "kernels " in done.stdout
+    if tape.folder.exists():
+        assert not tape.process()["complete"]
+
+
+def test_tracing_only_nvtx_leaves_cupti_alone(tape):
+    only_nvtx = tape.with_variables(GPUTAPE_TRACE="nvtx")
+    assert only_nvtx.record("cupti_client_dlsym", "after", "subscribe") == ""
+    assert only_nvtx.whole_trace("scenarios", "nvtx").names() == {
+        "main thread": 1,
+        "second thread": 1,
+        "inner": 2,
+    }

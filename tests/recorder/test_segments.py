@@ -1,0 +1,101 @@
+"""Rotation, deletion of old segments, and the command that is run on finished ones."""
+
+import shlex
+import sys
+from dataclasses import replace
+
+from tests.support import traces
+from tests.support.jobs import wait_until
+
+SPIN = "spin(unsigned long long)"
+
+
+def test_each_segment_is_small_and_converts_alone(tape):
+    rotating = tape.with_variables(GPUTAPE_SEGMENT_SIZE="10KB")
+    assert len(rotating.whole_trace("scenarios", "launches", 5000).launches()) == 5000
+    segments = tape.segments()
+    assert len(segments) >= 3
+    assert max(segment.stat().st_size for segment in segments) <= 11_000
+    alone = [traces.convert(tape.gputape, segment) for segment in segments]
+    assert sum(trace.names("kernel")[SPIN] for trace in alone) == 5000
+    assert all(trace.top["deviceProperties"] for trace in alone[1:])
+
+
+def test_keep_size_deletes_the_oldest(tape):
+    with tape.with_variables(GPUTAPE_KEEP_SIZE="40KB", GPUTAPE_TRACE="kernel,nvtx").start() as job:
+        job.do("open", 1)
+        for _ in range(90):
+            job.do("launch", 1000)
+            job.do("ranges", 100)
+        assert job.finish() == ""
+    segments = tape.segments()
+    assert 20_000 < sum(segment.stat().st_size for segment in segments) <= 41_000
+    assert int(segments[0].stem) > 0
+    process = tape.process()
+    # Beside the kernels and ranges, the context's creation is a record.
+    assert process["records"] + process["losses"]["deleted"] == 99_001
+    assert "--keep-size" in tape.gputape("info", tape.folder).stdout
+    trace = tape.trace()
+    assert set(trace.names("kernel")) == {SPIN}
+    assert {"request 0", "request 9000"} <= set(trace.names("user_annotation"))
+
+
+def test_keep_time_deletes_the_oldest(tape):
+    brief = tape.with_variables(GPUTAPE_KEEP_TIME="200ms", GPUTAPE_FLUSH_INTERVAL="10ms")
+    with brief.start() as job:
+
+        def first_segment_has_gone():
+            job.do("launch", 1)
+            return [int(segment.stem) for segment in tape.segments()][:1] > [0]
+
+        wait_until(first_segment_has_gone)
+        job.do("ranges", 1)
+        assert job.finish() == ""
+    assert tape.process()["losses"]["deleted"] > 0
+    assert tape.trace().names("user_annotation") == {"request 0": 1}
+
+
+def test_on_segment_gets_each_finished_segment_as_an_argument(tape, tmp_path):
+    odd = replace(tape, folder=tmp_path / "it's $(touch spliced); `touch spliced` run")
+    shipped = tmp_path / "shipped"
+    shipped.mkdir()
+    upload = 'upload() { echo noise; env > "$TO/env"; mv "$1" "$TO"; }; upload'
+    shipping = odd.with_variables(
+        GPUTAPE_SEGMENT_SIZE="10KB", GPUTAPE_ON_SEGMENT=upload, TO=shipped
+    )
+    # The command holds standard error open, so this returns once the last one has ended.
+    noise = shipping.record("scenarios", "launches", 5000).split()
+    assert noise == ["noise"] * len(list(shipped.glob("*.tape"))) and len(noise) >= 3
+    assert odd.segments() == [] and not (tmp_path / "spliced").exists()
+    variables = (shipped / "env").read_text()
+    assert "libtrace" not in variables and "GPUTAPE_" not in variables
+    [process] = traces.processes(tape.gputape, shipped)
+    assert (process["counts"]["kernel"], process["complete"]) == (5000, True)
+
+
+def test_an_on_segment_command_that_fails_is_reported(tape):
+    said = tape.with_variables(GPUTAPE_ON_SEGMENT="false").record("scenarios", "basic")
+    assert (
+        said == f"gputape: the --on-segment command failed with status 1 for {tape.segments()[0]}\n"
+    )
+
+
+def test_the_job_never_sees_the_on_segment_command_as_its_child(tape, tmp_path):
+    script = """
+import ctypes, os, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
+ctypes.CDLL("libcuda.so.1").cuInit(0)
+while not os.path.exists("ran"):
+    ctypes.CDLL("libcuda.so.1").cuMemFree_v2(None)
+    time.sleep(0.005)
+try:
+    print(os.waitpid(-1, os.WNOHANG))
+except ChildProcessError:
+    print("no child", signal.sigpending())
+"""
+    hooked = tape.traced.with_variables(
+        GPUTAPE_ON_SEGMENT=f"touch {shlex.quote(str(tmp_path / 'ran'))}",
+        GPUTAPE_SEGMENT_SIZE="1KB",
+        GPUTAPE_FLUSH_INTERVAL="10ms",
+    )
+    assert hooked.run(sys.executable, "-c", script).stdout == "no child set()\n"
