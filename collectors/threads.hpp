@@ -44,7 +44,7 @@ class OnJobThread {
 };
 
 // For every entry from the job or from CUPTI, neither of which may see an exception.
-void guarded(auto body) noexcept {
+void guarded(const auto& body) noexcept {
   const OnJobThread scope;
   try {
     body();

@@ -57,7 +57,8 @@ JobEnd run_job(const std::vector<std::string>& command, RunnerLink* link) {
   std::array<int, 2> error_pipe{};
   const pid_t runner = getpid();
   JobEnd end;
-  if (pipe2(error_pipe.data(), O_CLOEXEC) != 0 || (end.pid = fork()) < 0) {
+  end.pid = pipe2(error_pipe.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (end.pid < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
   }
   if (end.pid == 0) {

@@ -119,7 +119,7 @@ void say_what_next(const fs::path& run_folder, size_t processes) {
   const fs::path relative =
       run_folder.lexically_normal().lexically_proximate(fs::current_path(error));
   const bool is_nearby =
-      !relative.string().starts_with("..") && !relative.string().starts_with("-");
+      !relative.string().starts_with("..") && !relative.string().starts_with('-');
   const std::string folder = shell_quoted((is_nearby ? relative : run_folder).string());
   tell(fmt::format("recorded {} in {}. Next:", counted(processes, "process"), folder));
   tell(fmt::format("  gputape info {}", folder));

@@ -35,6 +35,7 @@ class Session;
 std::atomic<Session*> current{nullptr};
 std::atomic<bool> may_decline_buffers{false};
 
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final, and never destroyed.
 class Session final : public CuptiCollector {
  public:
   Session(CollectorHost& host, Api api, int driver, CUpti_SubscriberHandle subscriber,
@@ -231,7 +232,7 @@ void Session::note_context_change(CUcontext context, bool created) {
   if (context_changes_.size() < kMaxWaitingContextChanges) {
     context_changes_.push_back(change);
   } else {
-    host_.losses().add(LossReason::MemoryLimit, 1, change);
+    host_.losses().add(LossReason::MemoryLimit, 1, {change.start, change.end});
   }
 }
 

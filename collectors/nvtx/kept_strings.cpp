@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <memory>
 
@@ -42,7 +43,7 @@ std::string to_utf8(std::wstring_view wide) {
   constexpr std::array<uint32_t, 4> kLeadBits = {0, 0xc0, 0xe0, 0xf0};
   std::string text;
   for (const wchar_t letter : wide) {
-    auto point = static_cast<uint32_t>(letter);
+    auto point = std::bit_cast<uint32_t>(letter);
     if (point > kLastCodePoint) point = kReplacement;
     int following = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
     text += static_cast<char>(kLeadBits[following] | point >> (6 * following));

@@ -11,7 +11,8 @@ from tests.support.traces import convert
 SLICES = """select pid, tid, ts, dur, category, slice.name, slice.id from slice
     join thread_track on track_id = thread_track.id
     join thread using (utid) join process using (upid)"""
-ARGS = """select slice.id, key, coalesce(string_value, cast(coalesce(int_value, real_value) as text))
+ARGS = """select slice.id, key,
+    coalesce(string_value, cast(coalesce(int_value, real_value) as text))
     from slice join args using (arg_set_id) where key like 'args.%' or key like 'debug.%'"""
 FLOWS = "select slice_out, slice_in from flow"
 COUNTERS = (

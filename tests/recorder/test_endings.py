@@ -1,5 +1,6 @@
 """However a job ends, its status is its own and only the tail of its recording is missing."""
 
+import itertools
 import random
 import signal
 import time
@@ -120,7 +121,7 @@ def test_kills_at_random_moments_cost_only_the_tail(tape, build):
         kernels = [kernel["args"]["correlation"] for kernel in trace.slices("kernel")]
         # Every 25 launches are followed by an event, so a hole shows as a jump in the ids.
         ids = sorted({*kernels, *(launch["args"]["correlation"] for launch in launches)})
-        assert all(later - earlier <= 5 for earlier, later in zip(ids, ids[1:], strict=False))
+        assert all(later - earlier <= 5 for earlier, later in itertools.pairwise(ids))
         assert kernels == ids[: len(kernels)]
         assert not ids or ids[0] == 1
         assert run.process()["losses"] == {}

@@ -92,8 +92,8 @@ void ProcessIndex::find_time_range(BlockEntry& block) const {
         }
       }
     });
-  } catch (
-      const segment::DamagedBlock&) {  // NOLINT(bugprone-empty-catch): reported when it is read.
+  } catch (const segment::DamagedBlock&) {
+    return;  // It is reported when it is read.
   }
 }
 

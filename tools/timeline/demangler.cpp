@@ -12,7 +12,7 @@ constexpr size_t kMaxSymbolSize = 8192;
 constexpr size_t kMaxResultSize = size_t{256} << 10;
 constexpr size_t kMaxKeptBytes = 16'000'000;
 
-struct TooLong {};
+struct TooLong : std::exception {};
 
 // Not abi::__cxa_demangle, which gives up beyond 1024 bytes, as on most CUTLASS kernels.
 std::string demangle(const std::string& symbol) {

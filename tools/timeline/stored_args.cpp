@@ -9,7 +9,8 @@
 namespace gputape {
 namespace {
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these names.
+// RapidJSON calls these names.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueBuilder> {
  public:
   bool Null() { return add({}); }
@@ -67,7 +68,7 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
 
   List open_;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 

@@ -33,7 +33,7 @@ void append(std::string& bytes, Number value) {
 
 template <class Number>
 void take(std::string_view& bytes, Number& value) {
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
 }
 
