@@ -30,12 +30,11 @@ struct FatalError {
   const char* message;
 };
 
-class Session;
+class Session;  // NOLINT(cppcoreguidelines-virtual-class-destructor): final, and never destroyed.
 // CUPTI's buffer callbacks have no argument for it.
 std::atomic<Session*> current{nullptr};
 std::atomic<bool> may_decline_buffers{false};
 
-// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final, and never destroyed.
 class Session final : public CuptiCollector {
  public:
   Session(CollectorHost& host, Api api, int driver, CUpti_SubscriberHandle subscriber,

@@ -35,7 +35,8 @@ def play(bench: Bench, environment: Environment, records: int) -> Played:
         stats["records"],
         cost.cpu_seconds * 1e9,
         stats["thread_cpu_ns"],
-        max(stats["peak_rss_bytes"], cost.peak_bytes),
+        # Not cost.peak_bytes, which is never less than this Python's own size.
+        stats["peak_rss_bytes"],
         cost.ended_ns - stats["main_returned_ns"],
     )
 
