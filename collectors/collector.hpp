@@ -5,12 +5,20 @@
 #include <ctime>
 #include <functional>
 #include <string>
+#include <vector>
 
+#include "collectors/frame_table.hpp"
 #include "collectors/loss_counters.hpp"
 #include "writers/records.hpp"
 #include "writers/segment/block_encoder.hpp"
 
 namespace gputape {
+
+struct StallReport {
+  Stall stall;
+  std::vector<PendingWork> pending;
+  std::vector<BlockedCall> blocked;
+};
 
 // What a collector may ask of the recorder, on any thread.
 class CollectorHost {
@@ -31,6 +39,8 @@ class CollectorHost {
   virtual void look_for_rank() = 0;
   virtual void add_fact(const Device& device) = 0;
   virtual void add_fact(const Context& context) = 0;
+  // Waits a moment for it to reach the disk. Its texts must last as long as the process.
+  virtual void save_stall(StallReport report) = 0;
 
  protected:
   ~CollectorHost() = default;
@@ -39,10 +49,11 @@ class CollectorHost {
 // Takes records on the encoding thread.
 class RecordSink {
  public:
-  RecordSink(segment::BlockEncoder& encoder, std::function<void()> seal)
-      : encoder_(encoder), seal_(std::move(seal)) {}
+  RecordSink(segment::BlockEncoder& encoder, FrameTable& frames, std::function<void()> seal)
+      : encoder_(encoder), frames_(frames), seal_(std::move(seal)) {}
 
   void add(const auto& record) {
+    if constexpr (requires { record.origin; }) frames_.note_use(record.origin);
     encoder_.add(record);
     if (encoder_.full()) [[unlikely]] {
       seal_();
@@ -51,6 +62,7 @@ class RecordSink {
 
  private:
   segment::BlockEncoder& encoder_;
+  FrameTable& frames_;
   std::function<void()> seal_;
 };
 

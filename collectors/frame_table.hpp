@@ -27,9 +27,12 @@ class FrameTable {
   FrameId add_provisional(FrameKind kind, std::string_view name);
   void rename(FrameId frame, std::string_view name);
 
-  // For the encoding thread: a record in the current block refers to the frame.
-  void note_use(FrameId frame) {
-    if (frame != 0 && (frame >= is_used_.size() || !is_used_[frame])) mark_used(frame);
+  // For the encoding thread: a record in the current block refers to these frames.
+  void note_use(const Origin& origin) {
+    if (origin == Origin()) return;
+    for (const FrameId frame : {origin.python, origin.module, origin.native, origin.scope}) {
+      if (frame != 0 && (frame >= is_used_.size() || !is_used_[frame])) mark_used(frame);
+    }
   }
   // Adds the frames in use to the block.
   void complete_block(segment::BlockEncoder& encoder);

@@ -14,6 +14,8 @@ constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
 constexpr const char* kOutputVariable = "GPUTAPE_OUTPUT";
 // Apart from the user's variable, so that a child can tell that nobody chose the folder.
 constexpr const char* kDefaultOutputVariable = "GPUTAPE_DEFAULT_OUTPUT";
+// Where `gputape run` is, for traces that the job is asked to make.
+constexpr const char* kCommandVariable = "GPUTAPE_COMMAND";
 constexpr std::string_view kLibraryName = "libtrace.so";
 
 // Empty if it is not set. Races with setenv like any getenv, so never call it on a thread of ours.

@@ -2,11 +2,15 @@
 common = declare_dependency(
   link_with: static_library(
     'common',
+    'capture.cpp',
+    'control_messages.cpp',
     'cuda_calls.cpp',
     'environment.cpp',
+    'kineto_config.cpp',
     'proc.cpp',
     'runner_link.cpp',
     'settings.cpp',
+    'trace_set.cpp',
     'units.cpp',
     include_directories: project_includes,
     gnu_symbol_visibility: 'inlineshidden',

@@ -30,6 +30,7 @@ std::string link_target(const std::string& path) {
 std::optional<ProcessStatus> process_status(const std::string& process) {
   // Numbered as in proc(5). The second field is the name, which may hold blanks and brackets.
   constexpr int kStateField = 3;
+  constexpr int kParentField = 4;
   constexpr int kThreadsField = 20;
   constexpr int kStartField = 22;
   const std::string line = read_small_file("/proc/" + process + "/stat");
@@ -40,6 +41,7 @@ std::optional<ProcessStatus> process_status(const std::string& process) {
   ProcessStatus status;
   status.main_thread_ended = rest.starts_with('Z');
   for (int field = kStateField; field <= kStartField; ++field) {
+    if (field == kParentField) std::from_chars(rest.begin(), rest.end(), status.parent);
     if (field == kThreadsField) std::from_chars(rest.begin(), rest.end(), status.threads);
     if (field == kStartField) std::from_chars(rest.begin(), rest.end(), status.start_ticks);
     rest.remove_prefix(rest.find(' ') + 1);

@@ -7,11 +7,6 @@
 namespace gputape {
 namespace {
 
-// In the order of Traced, with those that are on by default first.
-constexpr std::array<std::string_view, 9> kTraceNames = {
-    "kernel", "memcpy", "memset", "api", "sync", "overhead", "nvtx", "api-all", "alloc"};
-constexpr Traced kFirstOffByDefault = Traced::ApiAll;
-
 int64_t duration_from(std::string_view text, int64_t least) {
   const int64_t value = parse_duration(text);
   if (value < least) throw std::invalid_argument("expected at least " + duration_text(least));
@@ -39,13 +34,43 @@ std::string local_path(std::string_view text) {
 
 using Value = std::string_view;
 
-constexpr std::array<Option, 11> kOptions = {{
+constexpr auto kOptions = std::to_array<Option>({
     {"output", "FOLDER", "Where to record (default: gputape-JOBID, or gputape-DATE-TIME-PID)",
      [](Settings& settings, Value value) { settings.output = local_path(value); }},
     {"trace", "LIST",
      "What to record, or +name and -name to change the default. On: kernel, memcpy, memset, api, "
-     "sync, overhead, nvtx. Off: api-all, alloc",
+     "sync, overhead, nvtx, steps, ops. Off: api-all, alloc, shapes, python, modules, native",
      [](Settings& settings, Value value) { settings.trace = TraceSet::parse(value); }},
+    {"cpu", "", "Also record PyTorch processes that never start CUDA",
+     [](Settings& settings, Value value) { settings.cpu = parse_switch(value); }},
+    {"step-on", "RANGE", "An NVTX or record_function name that is a step; a final * matches anything",
+     [](Settings& settings, Value value) { settings.step_on = value; }},
+    {"paused", "", "Record nothing until gputape ctl, dynolog or gputape_start() asks",
+     [](Settings& settings, Value value) { settings.paused = parse_switch(value); }},
+    {"delay", "DURATION", "Start recording this long after CUDA starts",
+     [](Settings& settings, Value value) { settings.delay = parse_duration(value); }},
+    {"duration", "DURATION", "Stop recording after this long",
+     [](Settings& settings, Value value) { settings.duration = duration_from(value, 1); }},
+    {"steps", "A:B", "Record steps A to B-1, counting from 0",
+     [](Settings& settings, Value value) { settings.steps = StepRange::parse(value); }},
+    {"every", "N", "Repeat the --steps window every N steps",
+     [](Settings& settings, Value value) {
+       if (parse_count(value) == 0) throw std::invalid_argument("expected at least 1");
+       settings.every = parse_count(value);
+     }},
+    {"capture-range", "cuda-profiler", "Record between cudaProfilerStart and cudaProfilerStop",
+     [](Settings& settings, Value value) {
+       if (value != "cuda-profiler") throw std::invalid_argument("expected cuda-profiler");
+       settings.capture_range = true;
+     }},
+    {"config", "FILE", "Record the window that a Kineto config file describes",
+     [](Settings& settings, Value value) { settings.config = value; }},
+    {"dynolog", "", "Take requests from `dyno gputrace`",
+     [](Settings& settings, Value value) { settings.dynolog = parse_switch(value); }},
+    {"hang-timeout", "DURATION", "Save what `gputape hang` needs if no GPU work ends for this long",
+     [](Settings& settings, Value value) {
+       settings.hang_timeout = duration_from(value, 100 * kMillisecond);
+     }},
     {"cupti", "PATH", "The libcupti.so to use, or its folder, unless the job has loaded one",
      [](Settings& settings, Value value) { settings.cupti = value; }},
     {"flush-interval", "DURATION", "How often records are written (default: 1s)",
@@ -67,54 +92,28 @@ constexpr std::array<Option, 11> kOptions = {{
      [](Settings& settings, Value value) { settings.on_segment = value; }},
     {"quiet", "", "Print only warnings",
      [](Settings& settings, Value value) { settings.quiet = parse_switch(value); }},
-}};
+});
 
 }  // namespace
 
-TraceSet TraceSet::defaults() {
-  TraceSet set;
-  set.bits_ = bit(kFirstOffByDefault) - 1;
-  return set;
+bool Settings::starts_closed() const {
+  return paused || delay != 0 || steps || capture_range || !config.empty();
 }
 
-TraceSet TraceSet::parse(std::string_view list) {
-  uint32_t named = 0;
-  uint32_t added = 0;
-  uint32_t removed = 0;
-  while (!list.empty()) {
-    std::string_view name = list.substr(0, list.find_first_of(", "));
-    list.remove_prefix(std::min(list.size(), name.size() + 1));
-    if (name.empty()) continue;
-    uint32_t& group = name[0] == '+' ? added : name[0] == '-' ? removed : named;
-    if (&group != &named) name.remove_prefix(1);
-    const auto* found = std::ranges::find(kTraceNames, name);
-    if (found == kTraceNames.end()) {
-      TraceSet all;
-      all.bits_ = UINT32_MAX;
-      throw std::invalid_argument("'" + std::string(name) + "' is not one of " + all.names());
-    }
-    group |= bit(static_cast<Traced>(found - kTraceNames.begin()));
+std::optional<std::string> Settings::conflict() const {
+  const int openers = int{paused || capture_range} + int{delay != 0} + int{steps.has_value()} +
+                      int{!config.empty()};
+  if (openers > 1) {
+    return "--delay, --steps, --config and --paused (or --capture-range) each say when to start; "
+           "give only one";
   }
-  TraceSet set;
-  set.bits_ = ((named != 0 ? named : defaults().bits_) | added) & ~removed;
-  if (set.has(Traced::ApiAll)) set.bits_ |= bit(Traced::Api);
-  return set;
-}
-
-bool TraceSet::needs_cupti() const {
-  return std::ranges::any_of(std::array{Traced::Kernel, Traced::Memcpy, Traced::Memset, Traced::Api,
-                                        Traced::Sync, Traced::Overhead, Traced::Alloc},
-                             [&](Traced what) { return has(what); });
-}
-
-std::string TraceSet::names() const {
-  std::string list;
-  for (size_t index = 0; index < kTraceNames.size(); ++index) {
-    if (!has(static_cast<Traced>(index))) continue;
-    if (!list.empty()) list += ',';
-    list += kTraceNames[index];
-  }
-  return list;
+  if (duration != 0 && (steps || !config.empty()))
+    return "--duration does not go with --steps or --config, which have their own end; drop it";
+  if (every != 0 && (!steps || steps->count() > every))
+    return "--every N repeats a window of at most N steps; give one with --steps A:B";
+  if ((steps || !step_on.empty()) && !trace.has(Traced::Steps))
+    return "--steps and --step-on need steps to be counted; add steps to --trace";
+  return std::nullopt;
 }
 
 std::string Option::variable() const {

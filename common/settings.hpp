@@ -9,31 +9,31 @@
 #include <string>
 #include <string_view>
 
+#include "common/capture.hpp"
+#include "common/trace_set.hpp"
 #include "common/units.hpp"
 
 namespace gputape {
 
-enum class Traced : uint8_t { Kernel, Memcpy, Memset, Api, Sync, Overhead, Nvtx, ApiAll, Alloc };
-
-class TraceSet {
- public:
-  static TraceSet defaults();
-  // Names, or +name and -name to change the default. Throws std::invalid_argument.
-  static TraceSet parse(std::string_view list);
-
-  [[nodiscard]] bool has(Traced what) const { return (bits_ & bit(what)) != 0; }
-  [[nodiscard]] bool needs_cupti() const;
-  [[nodiscard]] std::string names() const;
-
- private:
-  static uint32_t bit(Traced what) { return uint32_t{1} << static_cast<int>(what); }
-
-  uint32_t bits_ = 0;
-};
-
 struct Settings {
+  // Whether recording waits for a window.
+  [[nodiscard]] bool starts_closed() const;
+  // What is wrong with the options taken together, with the remedy.
+  [[nodiscard]] std::optional<std::string> conflict() const;
+
   std::string output;
   TraceSet trace = TraceSet::defaults();
+  bool cpu = false;
+  std::string step_on;
+  bool paused = false;
+  int64_t delay = 0;
+  int64_t duration = 0;
+  std::optional<StepRange> steps;
+  uint64_t every = 0;
+  bool capture_range = false;
+  std::string config;
+  bool dynolog = false;
+  int64_t hang_timeout = 0;
   std::string cupti;
   int64_t flush_interval = kSecond;
   uint64_t memory_limit = 64'000'000;

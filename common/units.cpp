@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <optional>
 #include <span>
@@ -107,6 +108,14 @@ int64_t parse_duration(std::string_view text) {
 uint64_t parse_size(std::string_view text) {
   if (const auto value = parse_quantity(text, kSizeUnits)) return *value;
   throw std::invalid_argument("expected a size such as 500KB, 64MB or 2GB");
+}
+
+uint64_t parse_count(std::string_view text) {
+  int64_t count = -1;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < 0)
+    throw std::invalid_argument("expected a whole number, 0 or more");
+  return count;
 }
 
 std::string size_text(uint64_t bytes) {

@@ -16,6 +16,9 @@ int64_t parse_duration(std::string_view text);
 // "64MB", "2GiB" and so on, in bytes. A bare number counts bytes.
 uint64_t parse_size(std::string_view text);
 
+// Digits alone, below 2^63.
+uint64_t parse_count(std::string_view text);
+
 // Three significant digits and a unit, such as "1.50 GB" or "320 ms".
 std::string size_text(uint64_t bytes);
 std::string duration_text(int64_t nanoseconds);

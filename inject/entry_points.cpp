@@ -1,10 +1,11 @@
-// The ways in: the loader, the CUDA driver and NVTX. exports.map lists what is exported.
+// The ways in: the loader, the CUDA driver, NVTX and gputape.h. exports.map lists what is exported.
 
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "collectors/nvtx/handlers.hpp"
+#include "collectors/python/torch_hooks.hpp"
 #include "collectors/threads.hpp"
 #include "inject/job_environment.hpp"
 #include "inject/messages.hpp"
@@ -32,6 +33,10 @@ void at_exit(int status, void* /*argument*/) {
 [[gnu::constructor]] void on_load() {
   loaded_in = getpid();
   guarded(prepare_environment);
+  guarded([] {
+    if (wants_cpu_processes())
+      python::watch_for_torch_import([] { guarded([] { Tracer::get().on_torch_import(); }); });
+  });
   on_exit(at_exit, nullptr);
 }
 
@@ -52,3 +57,33 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
 }
 
 // NOLINTEND(readability-identifier-naming)
+
+// gputape.h looks these up.
+#pragma GCC visibility push(default)
+extern "C" {
+
+void gputape_step_labelled(const char* label) {
+  gputape::guarded([&] { gputape::Tracer::get().end_step(label == nullptr ? "" : label); });
+}
+
+void gputape_step() { gputape_step_labelled(nullptr); }
+
+void gputape_push(const char* name) {
+  if (auto* ranges = gputape::Tracer::nvtx_collector(true))
+    ranges->push(nullptr, {name == nullptr ? "" : name});
+}
+
+void gputape_pop() {
+  if (auto* ranges = gputape::Tracer::nvtx_collector(false)) ranges->pop(nullptr);
+}
+
+void gputape_start() {
+  gputape::guarded([] { gputape::Tracer::get().switch_window(true); });
+}
+
+void gputape_stop() {
+  gputape::guarded([] { gputape::Tracer::get().switch_window(false); });
+}
+
+}  // extern "C"
+#pragma GCC visibility pop

@@ -16,10 +16,13 @@ namespace {
 // A job that resets its device in a loop makes contexts without end. Segments keep the older ones.
 constexpr size_t kMaxContexts = 4096;
 constexpr size_t kMaxNotices = 64;
+// Earlier blocks of facts have the older ones.
+constexpr size_t kRepeatedWindows = 64;
+constexpr size_t kMaxWindows = 32768;
 
 }  // namespace
 
-Facts::Facts(TraceSet trace, clockid_t clock) {
+Facts::Facts(const Settings& settings, clockid_t clock) {
   utsname system{};
   uname(&system);
   process_.host = keep(system.nodename);
@@ -33,7 +36,8 @@ Facts::Facts(TraceSet trace, clockid_t clock) {
   if (clock != CLOCK_REALTIME) process_.wall_offset = read_clock(CLOCK_REALTIME) - process_.started;
   process_.rank = rank_from_environment().value_or(kNoRank);
   process_.job = keep(job_id());
-  process_.traced = keep(trace.names());
+  process_.traced = keep(settings.trace.names());
+  process_.windowed = settings.starts_closed();
   process_.writer_version = GPUTAPE_VERSION;
 }
 
@@ -65,6 +69,11 @@ void Facts::add(const Device& device) {
 
 void Facts::add(const Context& context) {
   const std::lock_guard lock(mutex_);
+  // Each window lists them again.
+  const auto same = [&](const Context& known) {
+    return known.id == context.id && known.device == context.device;
+  };
+  if (std::ranges::any_of(contexts_, same)) return;
   if (contexts_.size() == kMaxContexts) contexts_.pop_front();
   contexts_.push_back(context);
   changed_ = true;
@@ -85,6 +94,34 @@ void Facts::set_end(End end) {
   changed_ = true;
 }
 
+void Facts::set_window(const Window& window) {
+  const std::lock_guard lock(mutex_);
+  if (windows_.size() == kMaxWindows && !windows_.contains(window.number)) {
+    // The disk is not keeping up. The latest window grows to cover this one too.
+    auto latest = windows_.extract(std::prev(windows_.end()));
+    latest.key() = latest.mapped().times.number = window.number;
+    windows_.insert(std::move(latest));
+  }
+  const auto [entry, is_new] = windows_.try_emplace(window.number, window, std::string(window.capture.view));
+  KeptWindow& kept = entry->second;
+  kept.times.closed = window.closed;
+  kept.times.traced = keep(window.traced.view);
+  kept.times.capture = kept.capture;
+  kept.is_encoded = false;
+  changed_ = true;
+}
+
+void Facts::set_windowed() {
+  const std::lock_guard lock(mutex_);
+  process_.windowed = changed_ = true;
+}
+
+void Facts::set_stall(StallReport report) {
+  const std::lock_guard lock(mutex_);
+  stall_ = std::move(report);
+  changed_ = true;
+}
+
 bool Facts::encode_if_changed(segment::BlockEncoder& encoder) {
   const std::lock_guard lock(mutex_);
   if (!changed_) return false;
@@ -94,6 +131,19 @@ bool Facts::encode_if_changed(segment::BlockEncoder& encoder) {
   for (const Context& context : contexts_) encoder.add(context);
   for (const Notice& notice : notices_) encoder.add(notice);
   if (end_) encoder.add(*end_);
+  size_t left = windows_.size();
+  std::erase_if(windows_, [&](const auto& entry) {
+    return left-- > kRepeatedWindows && entry.second.is_encoded && entry.second.times.closed != 0;
+  });
+  for (auto& [number, window] : windows_) {
+    encoder.add(window.times);
+    window.is_encoded = true;
+  }
+  if (stall_) {
+    encoder.add(stall_->stall);
+    for (const PendingWork& work : stall_->pending) encoder.add(work);
+    for (const BlockedCall& call : stall_->blocked) encoder.add(call);
+  }
   return true;
 }
 

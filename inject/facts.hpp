@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "collectors/collector.hpp"
 #include "common/settings.hpp"
 #include "writers/records.hpp"
 #include "writers/segment/block_encoder.hpp"
@@ -18,7 +19,7 @@ namespace gputape {
 class Facts {
  public:
   // Call it on a thread of the job, since it reads the environment.
-  Facts(TraceSet trace, clockid_t clock);
+  Facts(const Settings& settings, clockid_t clock);
 
   [[nodiscard]] Process process();
   void set_versions(uint32_t cupti, uint32_t driver);
@@ -28,11 +29,21 @@ class Facts {
   // False if the message is not new.
   bool add_notice(const std::string& message, bool cuts_short);
   void set_end(End end);
+  // Adds it, or replaces the one with its number.
+  void set_window(const Window& window);
+  void set_windowed();
+  void set_stall(StallReport report);
 
   // Adds all facts to the encoder, unless none has changed since the last time.
   bool encode_if_changed(segment::BlockEncoder& encoder);
 
  private:
+  struct KeptWindow {
+    Window times;
+    std::string capture;
+    bool is_encoded = false;
+  };
+
   Text keep(std::string_view text) { return *texts_.emplace(text).first; }
 
   std::mutex mutex_;
@@ -43,6 +54,8 @@ class Facts {
   std::deque<Context> contexts_;
   std::vector<Notice> notices_;
   std::optional<End> end_;
+  std::map<uint64_t, KeptWindow> windows_;
+  std::optional<StallReport> stall_;
 };
 
 }  // namespace gputape

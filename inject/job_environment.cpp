@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "common/environment.hpp"
+#include "common/kineto_config.hpp"
 
 namespace gputape {
 namespace {
@@ -17,12 +18,6 @@ void set_variable(const char* name, const std::string& value) {
   using Setenv = int (*)(const char*, const char*, int);
   if (const auto set = reinterpret_cast<Setenv>(dlsym(RTLD_NEXT, "setenv")))
     set(name, value.c_str(), 1);
-}
-
-std::string own_path() {
-  Dl_info info{};
-  const bool found = dladdr(reinterpret_cast<void*>(&own_path), &info) != 0;
-  return found ? absolute_path(info.dli_fname) : std::string();
 }
 
 std::string without_our_library(std::string_view preload) {
@@ -37,7 +32,51 @@ std::string without_our_library(std::string_view preload) {
   return others;
 }
 
+// If the file is bad nothing is recorded, rather than everything.
+void read_config(JobSettings& job) {
+  const std::string& path = job.settings.config;
+  try {
+    KinetoConfig config = KinetoConfig::read(path);
+    for (const std::string& warning : config.warnings) job.complaints.push_back(path + ": " + warning);
+    std::string& log_file = config.capture.log_file;
+    if (!log_file.empty()) log_file = absolute_path(log_file);
+    config.capture.id = "config";
+    if (config.is_enabled) job.schedule = std::move(config.capture);
+  } catch (const std::invalid_argument& error) {
+    job.complaints.push_back(path + ": " + error.what() + "; the job runs as under --paused");
+  }
+}
+
+void plan_schedule(JobSettings& job) {
+  Settings& settings = job.settings;
+  if (const auto conflict = settings.conflict()) {
+    job.complaints.push_back(*conflict + "; the job runs as under --paused");
+    settings.paused = true;
+  } else if (!settings.config.empty()) {
+    read_config(job);
+  } else if (!settings.paused && !settings.capture_range) {
+    Capture& schedule = job.schedule.emplace();
+    schedule.steps = settings.steps;
+    schedule.every = settings.every;
+    schedule.delay = settings.delay;
+    schedule.duration = settings.duration;
+  }
+}
+
 }  // namespace
+
+std::string own_path() {
+  Dl_info info{};
+  const bool found = dladdr(reinterpret_cast<void*>(&own_path), &info) != 0;
+  return found ? absolute_path(info.dli_fname) : std::string();
+}
+
+bool wants_cpu_processes() {
+  const std::string_view value = variable("GPUTAPE_CPU");
+  Settings settings;
+  if (!value.empty()) std::ranges::find(options(), "cpu", &Option::name)->apply(settings, value);
+  return settings.cpu;
+}
 
 void prepare_environment() {
   // A tool that holds CUDA's variable keeps NVTX too.
@@ -69,6 +108,7 @@ JobSettings read_settings() {
                                "; using the default");
     }
   }
+  plan_schedule(job);
   job.default_output = job.settings.output.empty();
   if (job.default_output) job.settings.output = variable(kDefaultOutputVariable);
   job.settings.output =

@@ -1,18 +1,24 @@
 # It needs only glibc: a shared libstdc++ of ours would be the one that PyTorch then has to use.
 libtrace = shared_library(
   'trace',
+  'attribution.cpp',
+  'control.cpp',
   'disk_writer.cpp',
+  'dynolog.cpp',
   'entry_points.cpp',
   'facts.cpp',
+  'gpu_source.cpp',
+  'helper_process.cpp',
   'job_environment.cpp',
   'messages.cpp',
   'missed_start.cpp',
   'other_clients.cpp',
   'recorder.cpp',
-  'segment_hook.cpp',
   'segment_store.cpp',
   'thread_names.cpp',
+  'trace_export.cpp',
   'tracer.cpp',
+  'windows.cpp',
   dependencies: [collectors, dependency('libzstd', static: true)],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: [
@@ -27,3 +33,4 @@ libtrace = shared_library(
   link_depends: 'exports.map',
   install: true,
 )
+install_headers('gputape.h')

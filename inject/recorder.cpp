@@ -51,12 +51,16 @@ bool only_our_threads_remain() {
 
 // The rest is for the block being built, zstd and the threads' stacks.
 MemoryShares::MemoryShares(uint64_t limit)
-    : cupti(limit / 16 * 7), thread_queues(limit / 16 * 3), disk_queue(limit / 16 * 2) {}
+    : cupti(limit / 16 * 6),
+      thread_queues(limit / 16 * 2),
+      frames(limit / 16 * 2),
+      disk_queue(limit / 16 * 2) {}
 
 Recorder::Recorder(const Settings& settings)
     : settings_(settings),
       clock_(cupti_clock()),
-      facts_(settings.trace, clock_),
+      facts_(settings, clock_),
+      frames_(losses_, MemoryShares(settings.memory_limit).frames),
       store_(
           settings, [this](const std::string& message) { stop(message); },
           [this](const std::string& message) { warn(message, false); }),
@@ -81,7 +85,9 @@ bool Recorder::start() {
 }
 
 void Recorder::add_collector(Collector& collector) {
-  *std::ranges::find_if(collectors_, [](const auto& slot) { return slot == nullptr; }) = &collector;
+  for (std::atomic<Collector*>& slot : collectors_) {
+    if (Collector* none = nullptr; slot.compare_exchange_strong(none, &collector)) break;
+  }
   // The encoding thread may have passed it by.
   if (stopping_) collector.request_stop();
 }
@@ -106,12 +112,20 @@ void Recorder::look_for_rank() {
   if (const auto rank = rank_from_environment()) facts_.set_rank(*rank);
 }
 
-void Recorder::flush_and_wait() {
-  if (!started_) return;
+void Recorder::save_stall(StallReport report) {
+  facts_.set_stall(std::move(report));
+  flush_and_wait(kStopPatience);
+}
+
+bool Recorder::flush_and_wait(int64_t patience) {
+  if (!started_) return false;
   const uint64_t wanted = ++flushes_wanted_;
   wake();
-  wait_for(kRunnerPatience,
-           [&] { return ended_ || (flushes_done_ >= wanted && disk_.done() == disk_.added()); });
+  uint64_t blocks = 0;
+  return wait_for(patience, [&] {
+    if (blocks == 0 && (ended_ || flushes_done_ >= wanted)) blocks = disk_.added();
+    return blocks != 0 && disk_.done() >= blocks;
+  });
 }
 
 void Recorder::finish(int exit_status) {
@@ -199,12 +213,15 @@ void Recorder::flush(int64_t patience) {
 
 void Recorder::seal() {
   if (!disk_.has_room() && !is_last_flush_) {
+    frames_.complete_block(encoder_);
     const segment::BlockHeader dropped = encoder_.seal(now()).header;
     losses_.add(LossReason::MemoryLimit, dropped.records, {dropped.first, dropped.last});
     return;
   }
   losses_.take_each([&](const Loss& loss) {
     encoder_.add(loss);
+    if (loss.reason == LossReason::MemoryLimit || loss.reason == LossReason::DroppedByCupti)
+      lost_records_ += loss.count;
     if (loss.reason != LossReason::MemoryLimit || std::exchange(has_reported_drops_, true)) return;
     warn(
         "records are being dropped, as they come faster than they can be written; record to a "
@@ -217,8 +234,11 @@ void Recorder::seal() {
     const std::string name = thread_names_.name_of(thread);
     if (!name.empty()) encoder_.add(ThreadName{thread, name});
   }
+  frames_.complete_block(encoder_);
   hand_over_facts();
-  disk_.add_data(encoder_.seal(now()));
+  segment::SealedBlock block = encoder_.seal(now());
+  records_ += block.header.records;
+  disk_.add_data(std::move(block));
 }
 
 void Recorder::hand_over_facts() {

@@ -19,7 +19,8 @@ struct MemoryShares {
   explicit MemoryShares(uint64_t limit);
 
   size_t cupti;
-  size_t thread_queues;
+  size_t thread_queues;  // For NVTX, and as much again for operators.
+  size_t frames;
   size_t disk_queue;
 };
 
@@ -36,8 +37,15 @@ class Recorder final : public CollectorHost {
   void add_collector(Collector& collector);
   Facts& facts() { return facts_; }
 
-  // For the exiting thread. Each gives up after a time, and takes no lock.
-  void flush_and_wait();
+  FrameTable& frames() { return frames_; }
+  [[nodiscard]] std::string folder() const { return store_.folder(); }
+  [[nodiscard]] bool has_started() const { return started_; }
+  [[nodiscard]] bool has_ended() const { return ended_; }
+  [[nodiscard]] uint64_t records() const { return records_; }
+  [[nodiscard]] uint64_t lost_records() const { return lost_records_; }
+
+  // Each gives up after a time, and takes no lock, so the exiting thread may call them.
+  bool flush_and_wait(int64_t patience);
   void finish(int exit_status);
 
   [[nodiscard]] clockid_t clock() const override { return clock_; }
@@ -51,6 +59,7 @@ class Recorder final : public CollectorHost {
   void look_for_rank() override;
   void add_fact(const Device& device) override { facts_.add(device); }
   void add_fact(const Context& context) override { facts_.add(context); }
+  void save_stall(StallReport report) override;
 
  private:
   void stop(const std::string& message);
@@ -71,10 +80,11 @@ class Recorder final : public CollectorHost {
   Facts facts_;
   ThreadNames thread_names_;
   LossCounters losses_;
+  FrameTable frames_;
   SegmentStore store_;
   DiskWriter disk_;
   RunnerLink* runner_;
-  std::array<std::atomic<Collector*>, 2> collectors_{};
+  std::array<std::atomic<Collector*>, 4> collectors_{};
 
   Wakeup wakeup_;
   std::atomic<bool> started_{false};
@@ -84,11 +94,13 @@ class Recorder final : public CollectorHost {
   std::atomic<uint64_t> flushes_wanted_{0};
   std::atomic<uint64_t> flushes_done_{0};
   std::atomic<bool> ended_{false};
+  std::atomic<uint64_t> records_{0};
+  std::atomic<uint64_t> lost_records_{0};
 
   // For the encoding thread alone.
   segment::BlockEncoder encoder_;
   segment::BlockEncoder facts_encoder_;
-  RecordSink sink_{encoder_, [this] { seal(); }};
+  RecordSink sink_{encoder_, frames_, [this] { seal(); }};
   bool is_last_flush_ = false;
   bool has_reported_drops_ = false;
 };

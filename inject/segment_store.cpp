@@ -15,6 +15,11 @@ namespace {
 // Only whole segments are deleted, so each is at most this share of what is kept.
 constexpr int kSegmentsPerKeptSpan = 4;
 constexpr uint64_t kMostKeptFree = 2'000'000'000;
+// The command is $1 and the path is $2, so the path is never read as shell text. The command's
+// output goes to standard error, because the job's standard output must stay as it is.
+constexpr const char* kHookScript =
+    R"(sh -c "$1"' "$1"' gputape "$2" </dev/null >&2 || )"
+    R"(printf 'gputape: the --on-segment command failed with status %s for %s\n' "$?" "$2" >&2)";
 
 }  // namespace
 
@@ -22,7 +27,7 @@ SegmentStore::SegmentStore(const Settings& settings, Report stop, Report warn)
     : settings_(settings),
       stop_(std::move(stop)),
       warn_(std::move(warn)),
-      hook_(settings.on_segment) {}
+      hook_(!settings.on_segment.empty()) {}
 
 uint64_t SegmentStore::segment_size(const Settings& settings) {
   if (settings.keep_size == 0) return settings.segment_size;
@@ -50,6 +55,8 @@ bool SegmentStore::open(const Process& process) {
     }
     writer_.emplace(segment::make_process_folder(settings_.output, process.host.view, process.pid,
                                                  process.started + process.wall_offset));
+    folder_ = writer_->folder();
+    has_folder_ = true;
     return true;
   } catch (const std::system_error& error) {
     stop_(std::string("nothing is recorded: ") + error.what() +
@@ -103,7 +110,8 @@ void SegmentStore::finish_segment() {
     finished_.push_back(segment);
     finished_size_ += segment.size;
   }
-  if (const int error = hook_.run(segment.path); error != 0) {
+  if (settings_.on_segment.empty()) return;
+  if (const int error = hook_.run(kHookScript, {settings_.on_segment, segment.path}); error != 0) {
     warn_("the --on-segment command cannot be started (" + std::generic_category().message(error) +
           ")");
   }

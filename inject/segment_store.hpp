@@ -1,12 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <optional>
 #include <string>
 
 #include "common/settings.hpp"
-#include "inject/segment_hook.hpp"
+#include "inject/helper_process.hpp"
 #include "writers/segment/segment_writer.hpp"
 
 namespace gputape {
@@ -28,6 +29,9 @@ class SegmentStore {
   void write_data(segment::SealedBlock block);
   void close();
 
+  // For any thread. Empty until it has been made.
+  [[nodiscard]] std::string folder() const { return has_folder_ ? folder_ : std::string(); }
+
  private:
   struct Finished {
     std::string path;
@@ -43,7 +47,9 @@ class SegmentStore {
   const Settings& settings_;
   Report stop_;
   Report warn_;
-  SegmentHook hook_;
+  HelperProcess hook_;
+  std::string folder_;
+  std::atomic<bool> has_folder_{false};
   std::optional<segment::SegmentWriter> writer_;
   std::optional<int64_t> first_data_at_;  // In the current segment.
   std::deque<Finished> finished_;

@@ -8,19 +8,23 @@
 #include <utility>
 
 #include "collectors/threads.hpp"
+#include "common/clock.hpp"
 #include "common/environment.hpp"
+#include "inject/dynolog.hpp"
 #include "inject/messages.hpp"
 
 namespace gputape {
 namespace {
 
+constexpr int64_t kExitFlushPatience = 200 * kMillisecond;
+
 std::atomic<Tracer*> current{nullptr};
 
-// A forked child inherits these, as it does the state of the driver and of CUPTI.
+// A forked child inherits these, as it does the state of the driver and of Python.
 std::atomic<bool> is_forked{false};
 std::atomic<bool> cuda_has_started{false};
-std::atomic<bool> cupti_is_used{false};
-std::atomic<bool> has_other_client{false};
+std::atomic<bool> follows_forks{false};
+std::atomic<bool> has_optimizer_hook{false};
 
 // CUPTI and the driver may call our entry points while we are calling them.
 thread_local bool is_starting = false;
@@ -36,9 +40,22 @@ class StartScope {
   std::lock_guard<std::mutex> lock_;
 };
 
+bool is_reentered() { return is_starting || GpuSource::is_in_cupti(); }
+
 }  // namespace
 
-Tracer::Tracer(JobSettings job) : pid_(getpid()), job_(std::move(job)), recorder_(job_.settings) {}
+Tracer::Tracer(JobSettings job)
+    : pid_(getpid()),
+      job_(std::move(job)),
+      recorder_(job_.settings),
+      windows_(*this, recorder_.facts(), job_.settings, recorder_.clock()),
+      steps_(recorder_, *this, windows_, job_.settings.trace.has(Traced::Steps), job_.settings.step_on),
+      attribution_(recorder_, *this, job_.settings, {op_collector, on_python_ready}),
+      gpu_(recorder_, *this, job_.settings),
+      // PyTorch may be imported after CUDA has started.
+      control_(recorder_, windows_, steps_, job_.settings, [this] { attribution_.attach(); }) {
+  if (has_optimizer_hook) steps_.note_optimizer_hook();
+}
 
 Tracer& Tracer::get() {
   if (Tracer* tracer = current) return *tracer;
@@ -69,65 +86,117 @@ void Tracer::on_fork_in_child() {
   cupti::CuptiCollector::abandon_after_fork();
 }
 
+// Under the start mutex.
 bool Tracer::start_recording() {
-  const bool is_first = !std::exchange(has_tried_recording_, true);
+  if (std::exchange(has_tried_recording_, true)) return recorder_.start();
   const Settings& settings = job_.settings;
   if (!recorder_.start()) return false;
-  if (is_first && !is_forked && job_.default_output && !settings.quiet &&
-      runner_link() == nullptr && rank_from_environment().value_or(0) == 0) {
+  if (!is_forked && job_.default_output && !settings.quiet && runner_link() == nullptr &&
+      rank_from_environment().value_or(0) == 0) {
     print_line("recording to " + settings.output);
   }
+  recorder_.add_collector(steps_);
+  windows_.begin(job_.schedule);
+  steps_.start();
+  try {
+    control_.start();
+    if (settings.dynolog) (new DynologClient(recorder_, windows_, steps_, control_))->start();
+  } catch (const std::system_error& error) {
+    recorder_.warn(std::string("the job cannot be steered: ") + error.what() + "; raise its limit on threads", false);
+  }
+  is_recording_ = true;
   return true;
+}
+
+bool Tracer::ensure_recording() {
+  if (is_recording_) return true;
+  if (is_reentered()) return false;
+  {
+    const StartScope scope(start_mutex_);
+    if (!start_recording()) return false;
+  }
+  attribution_.attach();
+  return true;
+}
+
+void Tracer::collect(TraceSet host, TraceSet gpu) {
+  const Settings& settings = job_.settings;
+  if (!host.empty()) {
+    collected_until = INT64_MAX;
+  } else if (collected_until == INT64_MAX) {
+    collected_until = read_clock(recorder_.clock());
+  }
+  attributing = settings.paused ? host : host | settings.trace;
+  collecting = host;
+  gpu_.collect(gpu);
+  // While the recording starts, the start mutex is held, and this would wait for the loader.
+  if (is_recording_) attribution_.attach();
 }
 
 void Tracer::on_cuda_start() {
   cuda_has_started = true;
-  if (is_starting) return;
-  const StartScope scope(start_mutex_);
-  if (std::exchange(has_tried_cupti_, true) || cupti_is_used) return;
-  const TraceSet trace = job_.settings.trace;
-  const auto conflict = injection_conflict(kNvtxInjectionVariable);
-  if (conflict && trace.has(Traced::Nvtx))
-    recorder_.warn("NVTX is not recorded: " + *conflict, false);
-  try {
-    if (trace.needs_cupti()) start_cupti();
-  } catch (const std::exception& error) {
-    recorder_.warn(std::string("GPU work is not recorded: ") + error.what(), true);
+  if (is_reentered()) return;
+  {
+    const StartScope scope(start_mutex_);
+    if (std::exchange(has_tried_cupti_, true)) return;
+    const TraceSet trace = job_.settings.trace;
+    const auto conflict = injection_conflict(kNvtxInjectionVariable);
+    if (conflict && trace.has(Traced::Nvtx)) recorder_.warn("NVTX is not recorded: " + *conflict, false);
+    if (trace.needs_cupti() ? !gpu_.on_cuda_start() : !trace.has(Traced::Ops)) return;
+    recorder_.look_for_rank();
+    if (!start_recording()) return gpu_.give_up();
+    // Registered here, it runs before the driver's own exit handler. Ours from the constructor
+    // runs after.
+    const int failed = std::atexit([] {
+      if (Tracer* tracer = existing()) guarded([&] { tracer->before_driver_shuts_down(); });
+    });
+    if (failed != 0)
+      recorder_.warn("the last GPU records will be missing: atexit failed; free some memory", true);
   }
+  attribution_.attach();
 }
 
-void Tracer::start_cupti() {
-  if (has_other_client) {
-    throw std::runtime_error(
-        "the program has started a CUPTI client of its own, such as "
-        "torch.profiler; run without that client to record it");
+void Tracer::on_torch_import() {
+  follows_forks = true;
+  if (ensure_recording()) on_python_ready(nullptr);
+  attribution_.attach();
+}
+
+torch::OpCollector* Tracer::op_collector(bool begins) noexcept {
+  Tracer* tracer = current.load(std::memory_order_acquire);
+  // A forked DataLoader worker stays silent without --cpu.
+  if (tracer == nullptr && begins && follows_forks) [[unlikely]] {
+    guarded([&] {
+      tracer = &get();
+      tracer->ensure_recording();
+    });
   }
-  const Settings& settings = job_.settings;
-  cupti::CuptiCollector* collector =
-      cupti::CuptiCollector::start(recorder_, settings, MemoryShares(settings.memory_limit).cupti);
-  cupti_is_used = true;
-  recorder_.facts().set_versions(collector->cupti_version(), collector->driver_version());
-  recorder_.look_for_rank();
-  if (!start_recording()) {
-    collector->release();
-    return;
-  }
-  cupti_ = collector;
-  recorder_.add_collector(*collector);
-  // Registered here, it runs before the driver's own exit handler. Ours from the constructor
-  // runs after.
-  const int failed = std::atexit([] {
-    if (Tracer* tracer = existing()) guarded([&] { tracer->before_driver_shuts_down(); });
+  return tracer == nullptr ? nullptr : tracer->attribution_.ops();
+}
+
+int Tracer::on_python_ready(void* /*data*/) {
+  guarded([] {
+    Tracer* tracer = existing();
+    if (tracer == nullptr || !tracer->attribution_.hook_python(on_optimizer_step)) return;
+    has_optimizer_hook = true;
+    tracer->steps_.note_optimizer_hook();
   });
-  if (failed != 0)
-    recorder_.warn("the last GPU records will be missing: atexit failed; free some memory", true);
+  return 0;
+}
+
+void Tracer::on_optimizer_step(const void* optimizer) {
+  Tracer* tracer = current;
+  if (tracer == nullptr || !tracer->is_recording_) return;
+  tracer->steps_.optimizer_stepped(reinterpret_cast<uintptr_t>(optimizer));
+  // The main thread, which does this otherwise, may be waiting for this one.
+  guarded([&] { tracer->attribution_.name_new_modules(); });
 }
 
 nvtx::NvtxCollector* Tracer::nvtx_collector(bool opens) noexcept {
   Tracer* tracer = current.load(std::memory_order_acquire);
   if (tracer == nullptr || !tracer->has_tried_nvtx_.load(std::memory_order_acquire)) [[unlikely]] {
     // A forked child that only closes its parent's ranges has nothing to record.
-    if (is_starting || (is_forked && !opens)) return nullptr;
+    if (is_reentered() || (is_forked && !opens)) return nullptr;
     guarded([&] {
       tracer = &get();
       tracer->start_nvtx();
@@ -137,12 +206,13 @@ nvtx::NvtxCollector* Tracer::nvtx_collector(bool opens) noexcept {
 }
 
 void Tracer::start_nvtx() {
-  const StartScope scope(start_mutex_);
-  if (has_tried_nvtx_) return;
   const Settings& settings = job_.settings;
+  const bool records = settings.trace.has(Traced::Nvtx);
+  const bool is_wanted = (records || !settings.step_on.empty()) && ensure_recording();
+  const StartScope scope(start_mutex_);
   try {
-    if (settings.trace.has(Traced::Nvtx) && start_recording()) {
-      nvtx_ = new nvtx::NvtxCollector(recorder_, MemoryShares(settings.memory_limit).thread_queues);
+    if (is_wanted && !has_tried_nvtx_) {
+      nvtx_ = new nvtx::NvtxCollector(recorder_, *this, records, MemoryShares(settings.memory_limit).thread_queues);
       recorder_.add_collector(*nvtx_);
     }
   } catch (const std::exception& error) {
@@ -151,31 +221,30 @@ void Tracer::start_nvtx() {
   has_tried_nvtx_ = true;
 }
 
+void Tracer::end_step(std::string_view label) {
+  if (ensure_recording()) steps_.end_step(label);
+}
+
+void Tracer::switch_window(bool on) {
+  if (ensure_recording()) on_profiler_call(on);
+}
+
 void Tracer::on_other_cupti_client() {
-  if (is_starting) return;
-  has_other_client = true;
-  Tracer* tracer = existing();
-  if (tracer == nullptr) return;
-  const StartScope scope(tracer->start_mutex_);
-  cupti::CuptiCollector* collector = tracer->cupti_;
-  if (collector != nullptr && collector->release()) {
-    tracer->recorder_.warn(
-        "GPU work is no longer recorded: the program has started a CUPTI client of its "
-        "own, such as torch.profiler, and gputape has stepped aside; run without "
-        "that client to record it all",
-        true);
-  }
+  if (is_reentered()) return;
+  GpuSource::note_other_client();
+  if (Tracer* tracer = existing()) tracer->gpu_.step_aside();
 }
 
 // The records go to disk at once, since a later exit handler may crash or call _exit.
 void Tracer::before_driver_shuts_down() {
-  if (cupti::CuptiCollector* collector = cupti_) collector->flush_for_exit();
-  recorder_.flush_and_wait();
+  gpu_.flush_for_exit();
+  recorder_.flush_and_wait(kExitFlushPatience);
 }
 
 void Tracer::on_exit(int status) {
   recorder_.look_for_rank();
   recorder_.finish(status);
+  control_.finish();
 }
 
 }  // namespace gputape

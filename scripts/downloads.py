@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -77,10 +78,30 @@ class Conda(Download):
         super().__init__(name, *pins)
         self._options = [] if resolve else ["--no-deps"]
 
-    def _fill(self) -> None:
+    def _install_packages(self, *specs: str) -> None:
         CONDA_CLIENT.install()
         script = ROOT / "scripts" / "conda_install.py"
-        run(CONDA_CLIENT.python, "-I", script, *self._options, self.folder, *self.pins)
+        run(CONDA_CLIENT.python, "-I", script, *self._options, self.folder, *specs)
+
+    def _fill(self) -> None:
+        self._install_packages(*self.pins)
+
+
+class PipTorch(Conda):
+    """pip's PyTorch on a Python from conda-forge, since the machine may not have that version."""
+
+    def __init__(self, name: str, python: str, *wheels: str) -> None:
+        super().__init__(name, python, "pip", *wheels)
+        self._wheels = wheels
+
+    def _fill(self) -> None:
+        self._install_packages(*(pin for pin in self.pins if pin not in self._wheels))
+        # NVIDIA's gigabytes suit any Python, so hard links spare pip those that TORCH has too.
+        site = next(self.folder.glob("lib/python3.??/site-packages"))
+        for folder in TORCH.install().glob("lib/python*/site-packages/nvidia*"):
+            shutil.copytree(folder, site / folder.name, copy_function=os.link)
+        pip = [self.folder / "bin" / "python", "-m", "pip", "install", "-q", "--no-cache-dir"]
+        run(*pip, "--no-compile", "--root-user-action=ignore", *self._wheels)
 
 
 class Toolkit(Wheels):
@@ -112,6 +133,13 @@ TEST_TOOLS = Venv("test", *requirements("pytest"), *requirements("test"), resolv
 PORTABLE_PYTEST = Wheels("pytest", *requirements("pytest"))
 TORCH = Venv("torch", *requirements("torch"))
 NODE = Conda("node", "nodejs 22.*")
+
+# For ./dev test --matrix. conda-forge's builds for the CPU are a small part of the size of pip's.
+TORCH_MATRIX = {
+    "oldest": Conda("torch-oldest", "python 3.10.*", "pytorch ==2.7.1 cpu_generic*", "numpy"),
+    "between": Conda("torch-between", "python 3.12.*", "pytorch ==2.10.0 cpu_generic*", "numpy"),
+    "newest": PipTorch("torch-newest", "python 3.14.* *_cp314", "torch==2.16.0", "numpy==2.4.6"),
+}
 
 CUPTIS = {
     version: Wheels(f"cupti-{version}", pin)

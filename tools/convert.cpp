@@ -107,7 +107,7 @@ int run_convert(const ConvertOptions& options) {
   const Recording recording = Recording::open(options.inputs);
   const Span window = time.within(recording.duration());
   TraceFiles files(recording, options.output, format, part_size);
-  const std::vector<Tally> tallies = draw(recording, window, files);
+  const std::vector<Tally> tallies = draw(recording, {window}, files);
   const std::string outcome = files.publish();
   report(recording, tallies);
   if (options.output != "-") tell(outcome);

@@ -7,29 +7,11 @@
 #include "common/file_names.hpp"
 #include "tools/errors.hpp"
 #include "tools/findings.hpp"
-#include "tools/progress.hpp"
 #include "tools/timeline/draw.hpp"
 #include "writers/chrome/json_text.hpp"
 
 namespace gputape {
 namespace {
-
-// Unmatched work shows only in the join, so `info` draws the timeline and keeps nothing of it.
-class Nowhere final : public Destination, TraceWriter {
- public:
-  TraceWriter& next_writer() override { return *this; }
-  void note_progress(uint64_t done, uint64_t total) override { progress_.show(done, total); }
-
- private:
-  void slice(const Slice& /*slice*/) override {}
-  void instant(const Slice& /*slice*/) override {}
-  void open(const Slice& /*slice*/) override {}
-  void close(const Slice& /*slice*/) override {}
-  void sample(const CounterTrack& /*track*/, Nanoseconds /*time*/, double /*value*/) override {}
-  void finish() override {}
-
-  Progress progress_;
-};
 
 constexpr std::array<std::pair<uint32_t, const char*>, 10> kKindNames = {{
     {Kernel::kKind, "kernel"},
@@ -156,7 +138,8 @@ void print_text(const ProcessReport& report) {
 int run_info(const InfoOptions& options) {
   const Recording recording = Recording::open(options.inputs);
   const std::vector<Tally> tallies = [&] {
-    Nowhere nowhere;
+    // Unmatched work shows only in the join.
+    Undrawn nowhere;
     return draw(recording, {}, nowhere);
   }();
   std::vector<ProcessReport> reports;

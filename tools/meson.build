@@ -6,6 +6,9 @@ timeline_sources = files(
   'recording/process_index.cpp',
   'recording/recording.cpp',
   'recording/segment_file.cpp',
+  'symbols/elf_file.cpp',
+  'symbols/line_table.cpp',
+  'symbols/symbolizer.cpp',
   'timeline/annotations.cpp',
   'timeline/canvas.cpp',
   'timeline/demangler.cpp',
@@ -13,15 +16,27 @@ timeline_sources = files(
   'timeline/gpu_side.cpp',
   'timeline/host_side.cpp',
   'timeline/lanes.cpp',
+  'timeline/launcher.cpp',
   'timeline/occupancy.cpp',
+  'timeline/operators.cpp',
+  'timeline/origins.cpp',
   'timeline/recent_calls.cpp',
   'timeline/record_stream.cpp',
+  'timeline/selection.cpp',
   'timeline/shapes.cpp',
+  'timeline/steps.cpp',
   'timeline/stored_args.cpp',
   'timeline/timeline.cpp',
   'words.cpp',
 )
-timeline_dependencies = [writers, cuda_headers, cpp.find_library('iberty'), dependency('RapidJSON')]
+timeline_dependencies = [
+  writers,
+  cuda_headers,
+  cpp.find_library('iberty'),
+  dependency('RapidJSON'),
+  dependency('libdw'),
+  dependency('libelf'),
+]
 timeline = declare_dependency(
   link_with: static_library('timeline', timeline_sources, dependencies: timeline_dependencies),
   dependencies: timeline_dependencies,

@@ -62,6 +62,16 @@ struct Frame {
   }
 };
 
+// Who made a call, ran an operator or captured a graph node. Each is the innermost of its frames.
+struct Origin {
+  FrameId python = 0;
+  FrameId module = 0;
+  FrameId native = 0;
+  FrameId scope = 0;  // Only of a graph node: the ranges and operators around its capture.
+
+  bool operator==(const Origin&) const = default;
+};
+
 enum class CallLayer : uint8_t { Runtime = 0, Driver = 1 };
 
 // One call of the CUDA runtime or driver.
@@ -74,7 +84,8 @@ struct Call : Timed {
   uint32_t result = 0;
   uint32_t correlation = 0;
   uint64_t external_id = 0;
-  Text args;  // Further arguments of an imported event, as a JSON object. Likewise below.
+  Text args;  // Further arguments, as a JSON object. Likewise below.
+  Origin origin;
 
   static void fields(auto& self, auto& field) {
     field.shared(4, self.name);
@@ -85,6 +96,9 @@ struct Call : Timed {
     field.delta(9, self.correlation);
     field.delta(10, self.external_id);
     field.shared(11, self.args);
+    field.shared(12, self.origin.python);
+    field.shared(13, self.origin.module);
+    field.shared(14, self.origin.native);
   }
 };
 
@@ -100,6 +114,7 @@ struct GpuWork : Timed {
   uint32_t channel_type = 0;
   Text name;  // Of a copy or memset: set only where its other fields cannot spell it.
   Text args;
+  Origin origin;  // Of a graph node. Other work has that of its call.
 
   static void fields(auto& self, auto& field) {
     field.lane(4, self.device);
@@ -113,6 +128,10 @@ struct GpuWork : Timed {
     field.shared(12, self.channel_type);
     field.shared(13, self.name);
     field.shared(14, self.args);
+    field.shared(15, self.origin.python);
+    field.shared(16, self.origin.module);
+    field.shared(17, self.origin.native);
+    field.shared(18, self.origin.scope);
   }
 };
 
@@ -261,11 +280,14 @@ enum class RangeKind : uint8_t {
   AcrossThreads = 1,  // Started, and ended by another thread or not at all.
   Mark = 2,           // An instant.
   StartEnd = 3,       // Started and ended by one thread. It may overlap others.
+  Step = 4,           // Belongs to no thread. Its domain is its label.
 };
 
 constexpr const char* kAnnotationCategory = "user_annotation";
+constexpr const char* kOperatorCategory = "cpu_op";
+constexpr std::string_view kStepPrefix = "ProfilerStep#";  // The step's number follows.
 
-// A named stretch of a host thread: an NVTX range or mark, or an imported operator or annotation.
+// A named stretch of a host thread: an NVTX range or mark, an operator, an annotation or a step.
 struct Range : Timed {
   static constexpr uint32_t kKind = 8;
   Text name;
@@ -276,6 +298,11 @@ struct Range : Timed {
   uint32_t thread = 0;
   uint64_t external_id = 0;
   Text args;
+  Origin origin;
+  // A backward operator has both of these in common with its forward operator.
+  uint64_t sequence = 0;         // Autograd's number plus one, or 0.
+  uint64_t autograd_thread = 0;  // 0 where it is unknown.
+  bool is_backward = false;
 
   static void fields(auto& self, auto& field) {
     field.shared(4, self.name);
@@ -286,6 +313,11 @@ struct Range : Timed {
     field.lane(9, self.thread);
     field.delta(10, self.external_id);
     field.plain(11, self.args);
+    field.shared(12, self.origin.python);
+    field.shared(13, self.origin.module);
+    field.plain(14, self.sequence);
+    field.shared(15, self.autograd_thread);
+    field.shared(16, self.is_backward);
   }
 };
 
@@ -330,7 +362,7 @@ enum class LossReason : uint8_t {
   RangeEndNoStart = 4,    // A pop with no push. Nothing is missing.
   TooManyOpenRanges = 5,  // Closed early, or not listed as open.
   NotImported = 6,        // Events of a Kineto trace that have no record.
-  NameNotKept = 7,        // Counts registered NVTX strings for which there was no room.
+  NameNotKept = 7,        // Counts NVTX strings, stacks and origins for which there was no room.
 };
 
 constexpr size_t kLossReasonCount = 8;
@@ -382,6 +414,7 @@ struct Process {
   uint32_t runtime_version = 0;
   Text imported_from;  // Empty for a recorded process.
   Text trace_args;     // Further top-level keys of an imported trace, as a JSON object.
+  bool windowed = false;  // Only what began in a Window counts; the rest is warm-up and run-out.
 
   static void fields(auto& self, auto& field) {
     field.shared(4, self.host);
@@ -401,6 +434,7 @@ struct Process {
     field.shared(18, self.runtime_version);
     field.shared(19, self.imported_from);
     field.shared(20, self.trace_args);
+    field.shared(21, self.windowed);
   }
 };
 
@@ -482,13 +516,83 @@ struct End {
   }
 };
 
+// A stretch that was asked for. A block of facts holds only the latest, so readers gather them.
+struct Window {
+  static constexpr uint32_t kKind = 37;
+  uint64_t number = 0;
+  Nanoseconds opened = 0;
+  Nanoseconds closed = 0;  // 0 while it is open.
+  Text capture;            // The id of the request, if it came from outside.
+  Text traced;
+
+  static void fields(auto& self, auto& field) {
+    field.delta(4, self.number);
+    field.delta(5, self.opened);
+    field.delta(6, self.closed);
+    field.plain(7, self.capture);
+    field.shared(8, self.traced);
+  }
+};
+
+// The latest time for which no GPU work finished within --hang-timeout.
+struct Stall {
+  static constexpr uint32_t kKind = 38;
+  Nanoseconds since = 0;
+  Nanoseconds noticed = 0;
+  bool is_over = false;
+  bool is_exact = false;  // Otherwise its PendingWork includes finished work that CUPTI held back.
+  uint64_t unlisted = 0;  // PendingWork for which there was no room.
+
+  static void fields(auto& self, auto& field) {
+    field.plain(4, self.since);
+    field.plain(5, self.noticed);
+    field.plain(6, self.is_over);
+    field.plain(7, self.is_exact);
+    field.plain(8, self.unlisted);
+  }
+};
+
+// Launched and not finished during the Stall. In the order of their launches.
+struct PendingWork {
+  static constexpr uint32_t kKind = 39;
+  Text name;  // Of the kernel, or else of the call.
+  Nanoseconds launched = 0;
+  uint32_t correlation = 0;
+  uint32_t context = 0;
+  uint32_t stream = kNoId;
+
+  static void fields(auto& self, auto& field) {
+    field.shared(4, self.name);
+    field.delta(5, self.launched);
+    field.delta(6, self.correlation);
+    field.shared(7, self.context);
+    field.shared(8, self.stream);
+  }
+};
+
+// A CUDA call that had not returned during the Stall.
+struct BlockedCall {
+  static constexpr uint32_t kKind = 40;
+  Text name;
+  Nanoseconds since = 0;
+  uint32_t thread = 0;
+
+  static void fields(auto& self, auto& field) {
+    field.shared(4, self.name);
+    field.plain(5, self.since);
+    field.plain(6, self.thread);
+  }
+};
+
 // A tuple of Holder<Record> for every kind of record.
 template <template <class> class Holder>
 using ForEachKind = std::tuple<Holder<Call>, Holder<Kernel>, Holder<Copy>, Holder<Memset>,
                                Holder<Sync>, Holder<EventRecord>, Holder<Overhead>, Holder<Range>,
                                Holder<OpenRange>, Holder<Allocation>, Holder<ContextChange>,
                                Holder<Loss>, Holder<ThreadName>, Holder<Frame>, Holder<Process>,
-                               Holder<Device>, Holder<Context>, Holder<Notice>, Holder<End>>;
+                               Holder<Device>, Holder<Context>, Holder<Notice>, Holder<End>,
+                               Holder<Window>, Holder<Stall>, Holder<PendingWork>,
+                               Holder<BlockedCall>>;
 
 // Whether a record stands for something that the program did, and so counts as one when totals of
 // kept and missing records are given.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -55,6 +56,12 @@ struct Shape {
   mutable Rendering rendering;
 };
 
+// Further arguments, which slices of many shapes have in common.
+struct Details {
+  Members args;
+  mutable Rendering rendering;
+};
+
 // The arguments that differ from slice to slice. All are integers but Bandwidth.
 enum class Key : uint8_t {
   ExternalId,
@@ -64,12 +71,15 @@ enum class Key : uint8_t {
   WaitOnStream,
   WaitOnRecord,
   WaitOnEvent,
+  Step,
+  Sequence,
+  ForwardThread,
 };
-constexpr std::array<std::string_view, 7> kKeyNames = {
+constexpr std::array<std::string_view, 10> kKeyNames = {
     "External id",          "correlation",
     "graph node id",        "memory bandwidth (GB/s)",
     "wait_on_stream",       "wait_on_cuda_event_record_corr_id",
-    "wait_on_cuda_event_id"};
+    "wait_on_cuda_event_id", "step", "Sequence number", "Fwd thread id"};
 
 struct OwnArgs {
   struct Entry {
@@ -90,13 +100,14 @@ struct OwnArgs {
   double bandwidth = 0;
 };
 
-// A call, as the start of arrows. Its id is unique in the whole output.
+// A call or a forward operator, as the start of arrows. Its id is unique in the whole output.
 struct ArrowSource {
   uint64_t id = 0;
   const Track* track = nullptr;
   Nanoseconds start = 0;
   bool is_instant = false;  // The call has no duration.
   bool expected = false;    // Most calls like it do get an arrow.
+  bool is_operator = false;
 };
 
 // From a call that has been written to the slice that has the arrow.
@@ -107,11 +118,18 @@ struct Arrow {
 };
 
 struct Slice {
+  void add(const Details& more) {
+    if (!more.args.empty()) details[detail_count++] = &more;
+  }
+  [[nodiscard]] std::span<const Details* const> all_details() const { return {details.data(), detail_count}; }
+
   const Track* track = nullptr;
   const Shape* shape = nullptr;
   Nanoseconds start = 0;
   Nanoseconds end = 0;
   OwnArgs args;
+  std::array<const Details*, 5> details;  // NOLINT(*-member-init): only `detail_count` are read.
+  size_t detail_count = 0;
   const ArrowSource* source = nullptr;
   const Arrow* arrow = nullptr;
 };

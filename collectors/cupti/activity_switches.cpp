@@ -1,6 +1,8 @@
 #include "collectors/cupti/activity_switches.hpp"
 
+#include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace gputape::cupti {
 
@@ -32,13 +34,19 @@ void ActivitySwitches::restore_attributes() {
   if (api_.enable_all_sync_records != nullptr) api_.enable_all_sync_records(1);
 }
 
+bool ActivitySwitches::is_enabled(CUpti_ActivityKind kind) const {
+  return std::ranges::find(enabled_, kind) != enabled_.end();
+}
+
 bool ActivitySwitches::try_kind(CUpti_ActivityKind kind) {
+  if (is_enabled(kind)) return true;
   if (api_.enable(kind) != CUPTI_SUCCESS) return false;
   enabled_.push_back(kind);
   return true;
 }
 
 void ActivitySwitches::require_kind(CUpti_ActivityKind kind, const char* trace_name) {
+  if (is_enabled(kind)) return;
   if (const CUptiResult result = api_.enable(kind); result != CUPTI_SUCCESS) {
     throw std::runtime_error(
         std::string("CUPTI refuses to record '") + trace_name + "' (" + api_.result_name(result) +
@@ -60,17 +68,22 @@ bool ActivitySwitches::switch_chosen_calls(bool on) {
   return has_launches;
 }
 
-void ActivitySwitches::enable() {
-  try_kind(CUPTI_ACTIVITY_KIND_DEVICE);
-  try_kind(CUPTI_ACTIVITY_KIND_CONTEXT);
+void ActivitySwitches::enable(TraceSet trace, bool is_late) {
+  for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT}) {
+    if (is_late && !is_enabled(kind) && api_.enable_and_dump != nullptr &&
+        api_.enable_and_dump(kind) == CUPTI_SUCCESS) {
+      enabled_.push_back(kind);
+    }
+    try_kind(kind);
+  }
   // Never KERNEL, which makes the GPU run one kernel at a time.
-  if (trace_.has(Traced::Kernel)) require_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernel");
-  if (trace_.has(Traced::Memcpy)) {
+  if (trace.has(Traced::Kernel)) require_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernel");
+  if (trace.has(Traced::Memcpy)) {
     require_kind(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpy");
     try_kind(CUPTI_ACTIVITY_KIND_MEMCPY2);
   }
-  if (trace_.has(Traced::Memset)) require_kind(CUPTI_ACTIVITY_KIND_MEMSET, "memset");
-  if (trace_.has(Traced::Api)) {
+  if (trace.has(Traced::Memset)) require_kind(CUPTI_ACTIVITY_KIND_MEMSET, "memset");
+  if (trace.has(Traced::Api) && !std::exchange(has_calls_, true)) {
     call_by_call_ = !trace_.has(Traced::ApiAll) && api_.enable_runtime_call != nullptr &&
                     api_.enable_driver_call != nullptr;
     if (!call_by_call_ || !switch_chosen_calls(true)) {
@@ -79,19 +92,19 @@ void ActivitySwitches::enable() {
     }
     try_kind(CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API);
   }
-  if (trace_.has(Traced::Sync)) {
+  if (trace.has(Traced::Sync)) {
     require_kind(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "sync");
     // On 12.8 and 12.9 these records bring device timestamps, which cannot be switched off.
     const bool costly = api_.version >= kCupti12Dot8 && api_.version < kCupti13;
-    if (!costly && trace_.has(Traced::Api)) try_kind(CUPTI_ACTIVITY_KIND_CUDA_EVENT);
+    if (!costly && trace.has(Traced::Api)) try_kind(CUPTI_ACTIVITY_KIND_CUDA_EVENT);
   }
-  if (trace_.has(Traced::Overhead)) require_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead");
-  if (trace_.has(Traced::Alloc)) require_kind(CUPTI_ACTIVITY_KIND_MEMORY2, "alloc");
+  if (trace.has(Traced::Overhead)) require_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead");
+  if (trace.has(Traced::Alloc)) require_kind(CUPTI_ACTIVITY_KIND_MEMORY2, "alloc");
 }
 
 void ActivitySwitches::disable() {
   if (call_by_call_) switch_chosen_calls(false);
-  call_by_call_ = false;
+  has_calls_ = call_by_call_ = false;
   for (const CUpti_ActivityKind kind : enabled_) api_.disable(kind);
   enabled_.clear();
 }

@@ -21,19 +21,22 @@ class ActivitySwitches {
   void withdraw_promise_of_zeroed_buffers();
 
   // Throws std::runtime_error if something that was asked for cannot be had.
-  void enable();
+  // Adds to what is on. `is_late`: contexts may exist already.
+  void enable(TraceSet trace, bool is_late);
   void disable();
 
  private:
   void promise_zeroed_buffers(bool promise);
+  [[nodiscard]] bool is_enabled(CUpti_ActivityKind kind) const;
   bool try_kind(CUpti_ActivityKind kind);
   void require_kind(CUpti_ActivityKind kind, const char* trace_name);
   bool switch_chosen_calls(bool on);
 
   const Api& api_;
   const CallTable& calls_;
-  const TraceSet trace_;
+  const TraceSet trace_;  // The job's --trace.
   std::vector<CUpti_ActivityKind> enabled_;
+  bool has_calls_ = false;
   bool call_by_call_ = false;
 };
 

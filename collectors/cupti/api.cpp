@@ -39,6 +39,9 @@ Api::Api(const FoundCupti& library) : path(library.path) {
   optional(set_thread_id_type, "cuptiSetThreadIdType");
   optional(set_attribute, "cuptiActivitySetAttribute");
   optional(dropped_records, "cuptiActivityGetNumDroppedRecords");
+  optional(enable_and_dump, "cuptiActivityEnableAndDump");
+  optional(graph_node_id, "cuptiGetGraphNodeId");
+  optional(stream_id, "cuptiGetStreamIdEx");
   optional(enable_runtime_call, "cuptiActivityEnableRuntimeApi");
   optional(enable_driver_call, "cuptiActivityEnableDriverApi");
   optional(enable_all_sync_records, "cuptiActivityEnableAllSyncRecords");

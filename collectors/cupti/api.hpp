@@ -43,6 +43,9 @@ struct Api {
   decltype(&cuptiSetThreadIdType) set_thread_id_type = nullptr;
   decltype(&cuptiActivitySetAttribute) set_attribute = nullptr;
   decltype(&cuptiActivityGetNumDroppedRecords) dropped_records = nullptr;
+  decltype(&cuptiActivityEnableAndDump) enable_and_dump = nullptr;
+  decltype(&cuptiGetGraphNodeId) graph_node_id = nullptr;
+  decltype(&cuptiGetStreamIdEx) stream_id = nullptr;
   CUptiResult (*enable_runtime_call)(CUpti_CallbackId, uint8_t) = nullptr;  // From 12.5.
   CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t) = nullptr;
   CUptiResult (*enable_all_sync_records)(uint8_t) = nullptr;  // From 12.8.

@@ -30,6 +30,7 @@ struct Buffer {
 
   // Filled on delivery, so that reading the records later needs nothing of CUPTI's.
   size_t used = 0;
+  bool is_after_window = false;  // Then nobody asked for its unfinished records.
   std::vector<uint32_t> record_offsets;
   std::vector<Name> kernel_names;
   std::string name_bytes;

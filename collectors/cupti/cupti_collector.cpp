@@ -5,7 +5,9 @@
 
 #include "collectors/cupti/activity_switches.hpp"
 #include "collectors/cupti/buffer_pool.hpp"
+#include "collectors/cupti/call_callbacks.hpp"
 #include "collectors/cupti/delivery.hpp"
+#include "collectors/cupti/hang_watch.hpp"
 #include "collectors/cupti/subscription.hpp"
 #include "collectors/cupti/takeover_watch.hpp"
 #include "collectors/cupti/translator.hpp"
@@ -37,16 +39,23 @@ std::atomic<bool> may_decline_buffers{false};
 
 class Session final : public CuptiCollector {
  public:
-  Session(CollectorHost& host, Api api, int driver, CUpti_SubscriberHandle subscriber,
-          TraceSet trace, size_t memory_budget)
+  Session(CollectorHost& host, Wiring& wiring, Api api, int driver, CUpti_SubscriberHandle subscriber,
+          const Settings& settings, size_t memory_budget)
       : host_(host),
+        wiring_(wiring),
         api_(std::move(api)),
         driver_(driver),
         subscriber_(subscriber),
-        trace_(trace),
-        pool_(memory_budget) {}
+        settings_(settings),
+        pool_(memory_budget),
+        origins_(api_, wiring, host.losses(), memory_budget) {}
 
-  void begin();
+  void begin(TraceSet trace, bool is_late);
+
+  void collect(TraceSet trace) override { switch_on(trace, true); }
+  uint64_t mark_launches(bool is_last) override;
+  bool has_delivered(uint64_t mark) override;
+  void pause() override;
 
   bool drain(RecordSink& sink) override;
   void request_flush() override { request(Flush); }
@@ -69,7 +78,7 @@ class Session final : public CuptiCollector {
     TakenOver,  // Another client has the buffers; we still hold the subscription.
     Ended,      // No more calls to CUPTI.
   };
-  enum Task : uint32_t { Flush = 1, FlushForExit = 2, Release = 4 };
+  enum Task : uint32_t { Flush = 1, FlushForExit = 2, Release = 4, Rescue = 8 };
 
   void request(Task task);
   void serve_requests();
@@ -77,27 +86,35 @@ class Session final : public CuptiCollector {
   void flush_everything();
   void check_for_takeover(bool is_last_flush);
   void yield_to_rival();
-  void switch_callbacks(bool on, bool (*chosen)(std::string_view name));
+  void switch_on(TraceSet trace, bool is_late);
+  void switch_context_callbacks(bool on);
+  void watch_for_hangs();
+  void on_call(CallCallbacks::Heard heard, const CUpti_CallbackData& data);
   void note_buffer_moved();
   void note_failure(const std::string& cause);
   void note_context_change(CUcontext context, bool created);
 
   CollectorHost& host_;
+  Wiring& wiring_;
   const Api api_;
   const int driver_;
   CUpti_SubscriberHandle subscriber_;
-  const TraceSet trace_;
+  const Settings& settings_;
   const CallTable calls_{api_};
   BufferPool pool_;
-  Translator translator_{api_.version, calls_, trace_};
-  ActivitySwitches switches_{api_, calls_, trace_};
-  TakeoverWatch watch_{[this](bool on) {
-    switch_callbacks(
-        on, [](std::string_view name) { return name.find("Launch") != std::string_view::npos; });
-  }};
+  Origins origins_;
+  Translator translator_{api_.version, calls_, origins_, settings_.trace};
+  ActivitySwitches switches_{api_, calls_, settings_.trace};
+  CallCallbacks callbacks_{api_, calls_, subscriber_};
+  TakeoverWatch watch_{[this](bool on) { callbacks_.set(Purpose::Takeover, on); }};
+  std::unique_ptr<HangWatch> hang_watch_;
 
-  // Held around calls that steer CUPTI. Its callbacks never take it.
+  // Held around flushes, which CUPTI's callbacks must never wait for.
   std::mutex control_;
+  // Held around switches, which the callback for cudaProfilerStart makes too. Taken second.
+  std::mutex switching_;
+  std::atomic<TraceSet> collected_{};
+  std::atomic<uint64_t> last_wanted_serial_{UINT64_MAX};
   std::atomic<State> state_{State::Recording};
 
   // The flushing thread's work. It waits on nothing but CUPTI.
@@ -136,9 +153,15 @@ void CUPTIAPI callback(void* /*user_data*/, CUpti_CallbackDomain domain, CUpti_C
   if (Session* session = current) guarded([&] { session->on_callback(domain, id, data); });
 }
 
-bool is_device_reset(std::string_view name) { return name.starts_with("cudaDeviceReset"); }
-
-void Session::begin() {
+void Session::begin(TraceSet trace, bool is_late) {
+  if (settings_.hang_timeout != 0) {
+    const auto force = [this] {
+      request(Rescue);
+      return wait_for(kExitFlushTimeout, [&] { return !is_flushing(); });
+    };
+    hang_watch_ = std::make_unique<HangWatch>(host_, api_, pool_, settings_.hang_timeout,
+                                              HangWatch::Flushes{[this] { request(Flush); }, force});
+  }
   may_decline_buffers = api_.version >= kFirstSafeToDecline;
   current = this;
   switches_.set_attributes();
@@ -147,22 +170,65 @@ void Session::begin() {
     throw std::runtime_error("CUPTI refuses our buffers (" + api_.result_name(result) +
                              "); run without any other profiler");
   }
-  switches_.enable();
-  api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
-                       CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-  api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
-                       CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  if (!trace.empty()) switch_on(trace, is_late);
+  for (const CUpti_CallbackId id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+                                    CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
+    if (api_.graph_node_id != nullptr) api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
   api_.enable_callback(1, subscriber_, static_cast<CUpti_CallbackDomain>(kStateDomain),
                        kFatalError);
-  switch_callbacks(true, is_device_reset);
+  callbacks_.set(Purpose::Profiler, settings_.capture_range);
   check_for_takeover(false);
   start_thread("gputape-flush", [this] { serve_requests(); });
+  if (hang_watch_) start_thread("gputape-hang", [this] { watch_for_hangs(); });
 }
 
-void Session::switch_callbacks(bool on, bool (*chosen)(std::string_view name)) {
-  calls_.for_each([&](const KnownCall& call) {
-    if (chosen(call.name)) api_.enable_callback(on ? 1 : 0, subscriber_, call.domain(), call.id);
-  });
+void Session::watch_for_hangs() {
+  for (Wakeup never; state_ == State::Recording; never.wait_until(monotonic_now() + hang_watch_->interval()))
+    hang_watch_->check(collected_.load().has(Traced::Kernel));
+}
+
+void Session::switch_context_callbacks(bool on) {
+  for (const CUpti_CallbackId id :
+       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}) {
+    api_.enable_callback(on ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  callbacks_.set(Purpose::Reset, on);
+  callbacks_.set(Purpose::Hang, on && hang_watch_);
+}
+
+void Session::switch_on(TraceSet trace, bool is_late) {
+  const std::lock_guard lock(switching_);
+  if (state_ != State::Recording) return;
+  last_wanted_serial_ = UINT64_MAX;
+  collected_ = collected_.load() | trace;
+  switches_.enable(trace, is_late);
+  switch_context_callbacks(true);
+  callbacks_.set(Purpose::Origins, trace.has_any(kAllStacks));
+}
+
+uint64_t Session::mark_launches(bool is_last) {
+  const uint64_t serial = pool_.last_serial();
+  if (is_last) last_wanted_serial_ = serial;
+  return serial;
+}
+
+// A plain flush withholds just those buffers that have an unfinished record.
+bool Session::has_delivered(uint64_t mark) {
+  if (state_ != State::Recording || pool_.lent(mark).buffers == 0) return true;
+  request(Flush);
+  return false;
+}
+
+void Session::pause() {
+  const std::lock_guard lock(switching_);
+  if (state_ != State::Recording || collected_.exchange({}).empty()) return;
+  switches_.disable();
+  switch_context_callbacks(false);
+  callbacks_.set(Purpose::Origins, false);
+  watch_.stop_counting();
+  // Otherwise a record that was stranded would hold its buffer into the next window.
+  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
 void Session::note_buffer_moved() {
@@ -189,7 +255,9 @@ void Session::on_buffer_filled(const uint8_t* bytes, size_t used) {
   }
   note_buffer_moved();
   buffer->used = std::min(used, buffer->capacity);
+  buffer->is_after_window = buffer->serial > last_wanted_serial_;
   accept_delivery(api_, *buffer, host_);
+  if (hang_watch_) hang_watch_->note_delivery(*buffer);
   if (pool_.try_to_queue(*buffer)) return host_.wake();
   translator_.count_as_lost(*buffer, host_.losses());
   pool_.recycle(pool_.take_back(*buffer));
@@ -197,20 +265,30 @@ void Session::on_buffer_filled(const uint8_t* bytes, size_t used) {
 
 void Session::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     const bool created = id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED;
     if (created) host_.look_for_rank();
-    note_context_change(static_cast<const CUpti_ResourceData*>(data)->context, created);
+    if (created || id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+      note_context_change(resource.context, created);
+    } else {
+      origins_.note_graph_node(id, *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor));
+    }
   } else if (static_cast<int>(domain) == kStateDomain) {
     const auto& error = *static_cast<const FatalError*>(data);
     note_failure(error.message != nullptr ? error.message : api_.result_name(error.result));
-  } else if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER) {
-    if (domain != CUPTI_CB_DOMAIN_RUNTIME_API ||
-        !is_device_reset(calls_.find(CallLayer::Runtime, id).name)) {
-      watch_.note_launch();
-    } else if (state_ == State::Recording) {
-      flush(0);
-    }
+  } else {
+    on_call(callbacks_.find(domain, id), *static_cast<const CUpti_CallbackData*>(data));
   }
+}
+
+void Session::on_call(CallCallbacks::Heard heard, const CUpti_CallbackData& data) {
+  if (heard.is_for(Purpose::Hang)) hang_watch_->note_call(heard.call, data);
+  if (data.callbackSite != CUPTI_API_ENTER) return;
+  if (heard.is_for(Purpose::Takeover)) watch_.note_launch();
+  if (heard.is_for(Purpose::Origins)) origins_.note_call(data.correlationId);
+  if (heard.is_for(Purpose::Reset) && state_ == State::Recording) flush(0);
+  if (heard.is_for(Purpose::Profiler))
+    wiring_.on_profiler_call(heard.call.name.find("Start") != std::string::npos);
 }
 
 // CUPTI finalizes itself after a fatal error.
@@ -268,7 +346,9 @@ void Session::serve_requests() {
       if ((tasks & FlushForExit) != 0) {
         flush_everything();
         if (pool_.lent().buffers == 0) check_for_takeover(true);
-      } else if ((tasks & Flush) != 0) {
+      } else if ((tasks & Rescue) != 0) {
+        flush_everything();
+      } else if ((tasks & Flush) != 0 && !collected_.load().empty()) {
         flush(0);
         check_for_takeover(false);
       }
@@ -308,7 +388,8 @@ void Session::flush_everything() {
 
 void Session::check_for_takeover(bool is_last_flush) {
   // With no call records, a launch into a graph capture would rightly move no buffer.
-  if (trace_.has(Traced::Api) && watch_.taken_over(pool_.lent().bytes, is_last_flush))
+  const std::unique_lock lock(switching_, std::try_to_lock);
+  if (lock && collected_.load().has(Traced::Api) && watch_.taken_over(pool_.lent().bytes, is_last_flush))
     yield_to_rival();
 }
 
@@ -333,6 +414,7 @@ void Session::flush_for_exit() {
 
 bool Session::release() {
   const std::lock_guard lock(control_);
+  const std::lock_guard switch_lock(switching_);
   const State before = state_;
   if (before == State::Recording) {
     // Work in flight gets a moment to finish, since disabling its kind can strand its record.
@@ -353,15 +435,20 @@ bool Session::release() {
 
 }  // namespace
 
-CuptiCollector* CuptiCollector::start(CollectorHost& host, const Settings& settings,
-                                      size_t memory_budget) {
+FoundCupti CuptiCollector::find(const Settings& settings) {
+  return find_cupti(settings.cupti, loaded_driver_version());
+}
+
+CuptiCollector* CuptiCollector::start(const FoundCupti& library, CollectorHost& host, Wiring& wiring,
+                                      const Settings& settings, size_t memory_budget, TraceSet trace,
+                                      bool is_late) {
   const int driver = loaded_driver_version();
-  const Api api(find_cupti(settings.cupti, driver));
+  const Api api(library);
   CUpti_SubscriberHandle subscriber = subscribe(api, driver, callback);
   Session* session = nullptr;
   try {
-    session = new Session(host, api, driver, subscriber, settings.trace, memory_budget);
-    session->begin();
+    session = new Session(host, wiring, api, driver, subscriber, settings, memory_budget);
+    session->begin(trace, is_late);
     return session;
   } catch (...) {
     if (session != nullptr) {

@@ -6,8 +6,8 @@
 #include <cupti.h>
 
 #include <cstddef>
-#include <cstring>
 
+#include "collectors/raw_memory.hpp"
 #include "writers/records.hpp"
 #include "writers/segment/format.hpp"
 
@@ -43,10 +43,7 @@ const Record& as(const CUpti_Activity& record) {
 
 template <class Field>
 Field field_at(const CUpti_Activity& record, size_t offset) {
-  Field field{};
-  std::memcpy(static_cast<void*>(&field), reinterpret_cast<const char*>(&record) + offset,
-              sizeof(Field));
-  return field;
+  return gputape::field_at<Field>(&record, offset);
 }
 
 // A time that cannot be real counts as not measured.

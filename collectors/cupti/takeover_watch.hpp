@@ -27,6 +27,7 @@ class TakeoverWatch {
     if (moves_ != moves_at_last_check_) stop_counting();
   }
 
+  // For any thread.
   void stop_counting() {
     if (counting_.exchange(false)) switch_counting_(false);
   }

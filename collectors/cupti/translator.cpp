@@ -88,7 +88,7 @@ class Translator::Pass {
       case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         return add_kernel(record);
       case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return sink_.add(copy_from(as<CopyRecord>(record)));
+        return add_work(copy_from(as<CopyRecord>(record)));
       case CUPTI_ACTIVITY_KIND_MEMCPY2:
         return add_peer_copy(as<PeerCopyRecord>(record));
       case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -106,6 +106,12 @@ class Translator::Pass {
     }
   }
 
+  void add_work(auto&& work) {
+    if (buffer_.is_after_window && !work.has_times()) return;
+    if (work.graph_node != 0) work.origin = translator_.origins_.of_node(work.graph_node);
+    sink_.add(work);
+  }
+
   void add_call(const CallRecord& record, CallLayer layer) {
     Call call;
     static_cast<Timed&>(call) = times_of(record);
@@ -119,6 +125,7 @@ class Translator::Pass {
         event_calls_.emplace_back(record.correlationId, call.start);
       call.name = Text(known.name, &known.memo);
       call.callback_id = record.cbid;
+      if (known.role != CallRole::Other) call.origin = translator_.origins_.of_call(record.correlationId);
     }
     call.layer = layer;
     call.thread = record.threadId;
@@ -142,7 +149,7 @@ class Translator::Pass {
     kernel.registers = record.registersPerThread;
     kernel.static_shared = record.staticSharedMemory;
     kernel.dynamic_shared = record.dynamicSharedMemory;
-    sink_.add(kernel);
+    add_work(kernel);
   }
 
   void add_peer_copy(const PeerCopyRecord& record) {
@@ -152,14 +159,14 @@ class Translator::Pass {
     copy.source_context = record.srcContextId;
     copy.destination_device = record.dstDeviceId;
     copy.destination_context = record.dstContextId;
-    sink_.add(copy);
+    add_work(copy);
   }
 
   void add_memset(const MemsetRecord& record) {
     auto memset = work_from<Memset>(record);
     memset.bytes = record.bytes;
     memset.memory = static_cast<MemoryKind>(record.memoryKind);
-    sink_.add(memset);
+    add_work(memset);
   }
 
   void add_sync(const CUpti_Activity& activity) {

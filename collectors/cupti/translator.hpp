@@ -6,6 +6,7 @@
 #include "collectors/collector.hpp"
 #include "collectors/cupti/buffer_pool.hpp"
 #include "collectors/cupti/call_table.hpp"
+#include "collectors/cupti/origins.hpp"
 #include "common/settings.hpp"
 
 namespace gputape::cupti {
@@ -13,8 +14,8 @@ namespace gputape::cupti {
 // Turns the records of a delivered buffer into ours.
 class Translator {
  public:
-  Translator(uint32_t cupti_version, const CallTable& calls, TraceSet trace)
-      : version_(cupti_version), calls_(calls), trace_(trace) {}
+  Translator(uint32_t cupti_version, const CallTable& calls, Origins& origins, TraceSet trace)
+      : version_(cupti_version), calls_(calls), origins_(origins), trace_(trace) {}
 
   // For the encoding thread.
   void translate(Buffer& buffer, RecordSink& sink);
@@ -29,6 +30,7 @@ class Translator {
 
   const uint32_t version_;
   const CallTable& calls_;
+  Origins& origins_;
   const TraceSet trace_;
   std::atomic<Nanoseconds> latest_call_{0};
   std::mutex memory_mutex_;

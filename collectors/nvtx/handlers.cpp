@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 #include "collectors/threads.hpp"
+#include "common/wide_text.hpp"
 
 namespace gputape::nvtx {
 namespace {

@@ -15,6 +15,4 @@ struct KeptString {
 // Equal texts give the same handle. Null once the kept strings have used up their room.
 const KeptString* keep_string(std::string_view text);
 
-std::string to_utf8(std::wstring_view wide);
-
 }  // namespace gputape::nvtx

@@ -6,6 +6,7 @@
 
 #include "collectors/threads.hpp"
 #include "common/clock.hpp"
+#include "common/wide_text.hpp"
 
 namespace gputape::nvtx {
 namespace {
@@ -24,10 +25,26 @@ constexpr uint64_t bit_of_level(uint64_t depth) { return depth < 64 ? uint64_t{1
 
 constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
 
+// On the id of a started range that is a step, since any thread may end it.
+constexpr uint64_t kIsStep = uint64_t{1} << 62;
+
+uint64_t scope_key(Domain domain, uint64_t depth) {
+  return reinterpret_cast<uintptr_t>(domain) ^ (depth + 1) << 48;
+}
+
+// `narrow` holds the text if it has to be converted.
+std::string_view text_of(Name name, std::string& narrow) {
+  if (!name.wide) return name.bytes;
+  return narrow = to_utf8({reinterpret_cast<const wchar_t*>(name.bytes.data()),
+                           name.bytes.size() / sizeof(wchar_t)});
+}
+
 }  // namespace
 
-NvtxCollector::NvtxCollector(CollectorHost& host, size_t memory_budget)
+NvtxCollector::NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, size_t memory_budget)
     : host_(host),
+      wiring_(wiring),
+      records_(records),
       clock_(host.clock()),
       queues_(host, memory_budget / 4 * 3),
       max_open_count_(std::min(kMaxOpenRanges, memory_budget / 8 / kBytesPerOpenRange)),
@@ -74,7 +91,14 @@ void NvtxCollector::push(Domain domain, Name name) noexcept {
     auto nesting = std::ranges::find(queue.nestings, domain, &Nesting::domain);
     if (nesting == queue.nestings.end()) nesting = queue.nestings.insert(nesting, {domain});
     const uint64_t depth = nesting->depth++;
-    if (!enqueue(queue, Action::Push, domain, depth, name)) nesting->dropped |= bit_of_level(depth);
+    std::string narrow;
+    const std::string_view text = text_of(name, narrow);
+    const StepRole role = wiring_.steps().range_began(text);
+    LaunchContext::of_this_thread().open(scope_key(domain, depth), FrameKind::Range, text).step_role =
+        role;
+    // For a profiler's step, the step itself is recorded.
+    if (role == StepRole::Profiler || !enqueue(queue, Action::Push, domain, depth, name))
+      nesting->dropped |= bit_of_level(depth);
   });
 }
 
@@ -90,24 +114,37 @@ void NvtxCollector::pop(Domain domain) noexcept {
       enqueue(queue, Action::Pop, domain, depth, {});
     nesting->dropped &= ~bit_of_level(depth);
     if (depth == 0) queue.nestings.erase(nesting);
+    const auto* scope = LaunchContext::of_this_thread().close(scope_key(domain, depth));
+    if (scope != nullptr && scope->step_role != StepRole::None)
+      wiring_.steps().range_ended(scope->step_role, scope->name);
   });
 }
 
 void NvtxCollector::mark(Domain domain, Name name) noexcept {
-  on_own_queue([&](Queue& queue) { enqueue(queue, Action::Mark, domain, 0, name); });
+  on_own_queue([&](Queue& queue) {
+    enqueue(queue, Action::Mark, domain, 0, name);
+    std::string narrow;
+    wiring_.steps().marked(text_of(name, narrow));
+  });
 }
 
 uint64_t NvtxCollector::start(Domain domain, Name name) noexcept {
   uint64_t recorded = 0;
   on_own_queue([&](Queue& queue) {
     const uint64_t id = ++last_range_id;
-    if (enqueue(queue, Action::Start, domain, id, name)) recorded = id;
+    std::string narrow;
+    if (wiring_.steps().started(text_of(name, narrow))) recorded = kIsStep;
+    if (enqueue(queue, Action::Start, domain, id, name)) recorded |= id;
   });
   return recorded;
 }
 
 void NvtxCollector::end(uint64_t id) noexcept {
-  if (id != 0) on_own_queue([&](Queue& queue) { enqueue(queue, Action::End, nullptr, id, {}); });
+  if (id == 0) return;
+  on_own_queue([&](Queue& queue) {
+    if (id != kIsStep) enqueue(queue, Action::End, nullptr, id & ~kIsStep, {});
+    if ((id & kIsStep) != 0) wiring_.steps().range_ended(StepRole::Chosen, {});
+  });
 }
 
 bool NvtxCollector::drain(RecordSink& sink) {
@@ -115,14 +152,9 @@ bool NvtxCollector::drain(RecordSink& sink) {
     while (!events.empty()) {
       Event event{};
       std::memcpy(&event, events.data(), sizeof event);
-      const std::byte* name = events.data() + sizeof event;
-      if (event.wide) {
-        handle(queue, event,
-               to_utf8({reinterpret_cast<const wchar_t*>(name), event.name_size / sizeof(wchar_t)}),
-               sink);
-      } else {
-        handle(queue, event, {reinterpret_cast<const char*>(name), event.name_size}, sink);
-      }
+      const auto* name = reinterpret_cast<const char*>(events.data() + sizeof event);
+      std::string narrow;
+      handle(queue, event, text_of({{name, event.name_size}, event.wide}, narrow), sink);
       events = events.subspan(sizeof event + padded(event.name_size));
     }
   };
@@ -154,7 +186,8 @@ void NvtxCollector::handle(Queue& queue, const Event& event, std::string_view na
       handle_push_or_pop(queue, event, name, sink);
       break;
     case Action::Mark:
-      sink.add(to_record(opened(), event.time, RangeKind::Mark, false));
+      if (const Opened mark = opened(); is_wanted(mark))
+        sink.add(to_record(mark, event.time, RangeKind::Mark, false));
       break;
     case Action::Start:
       handle_start(opened(), sink);
@@ -228,7 +261,7 @@ void NvtxCollector::close(const Opened& range, Nanoseconds end, RangeKind kind, 
                           RecordSink& sink) {
   --open_count_;
   open_name_bytes_ -= range.name.size();
-  sink.add(to_record(range, end, kind, unfinished));
+  if (is_wanted(range)) sink.add(to_record(range, end, kind, unfinished));
 }
 
 Range NvtxCollector::to_record(const Opened& range, Nanoseconds end, RangeKind kind,
@@ -251,7 +284,7 @@ void NvtxCollector::complete_block(segment::BlockEncoder& encoder) {
   opened_since_listed_ = false;
   listed_at_ = now;
   const auto list = [&](const Opened& range, RangeKind kind) {
-    encoder.add(OpenRange{to_record(range, now, kind, true)});
+    if (is_wanted(range)) encoder.add(OpenRange{to_record(range, now, kind, true)});
   };
   for (const auto& [id, range] : started_) list(range, RangeKind::AcrossThreads);
   queues_.for_each([&](const Queue& queue) {

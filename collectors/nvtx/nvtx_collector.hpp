@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collectors/collector.hpp"
+#include "collectors/launch_context.hpp"
 #include "collectors/nvtx/kept_strings.hpp"
 #include "collectors/thread_queues.hpp"
 
@@ -25,7 +26,8 @@ using Domain = const KeptString*;
 // Queues NVTX calls on the job's threads, and pairs their starts and ends on the encoding thread.
 class NvtxCollector final : public Collector {
  public:
-  NvtxCollector(CollectorHost& host, size_t memory_budget);
+  // Unless it `records`, its ranges only mark steps.
+  NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, size_t memory_budget);
 
   void push(Domain domain, Name name) noexcept;
   void pop(Domain domain) noexcept;
@@ -97,9 +99,14 @@ class NvtxCollector final : public Collector {
   void note_opened(const Opened& range);
   void close(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished,
              RecordSink& sink);
+  [[nodiscard]] bool is_wanted(const Opened& range) const {
+    return records_ && range.start <= wiring_.collected_until;
+  }
   Range to_record(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished);
 
   CollectorHost& host_;
+  Wiring& wiring_;
+  const bool records_;
   const clockid_t clock_;
   std::atomic<bool> stopped_{false};
   ThreadQueues<Queue> queues_;

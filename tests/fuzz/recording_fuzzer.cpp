@@ -164,7 +164,7 @@ void convert(char options, std::string_view frames) {
     const Nanoseconds third = recording.duration() / 3;
     const Span window = (options & kMiddleThird) != 0 ? Span{third, 2 * third + 1} : Span{};
     CheckedOutput output(recording, options);
-    draw(recording, window, output);
+    draw(recording, {window}, output);
     output.finish_part();
   } catch (const std::runtime_error& error) {
     require(std::strstr(error.what(), ".tape") != nullptr, "a refusal names the file");

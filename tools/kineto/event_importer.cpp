@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "tools/kineto/gpu_records.hpp"
@@ -9,8 +10,6 @@
 
 namespace gputape::kineto {
 namespace {
-
-constexpr std::string_view kOperatorCategory = "cpu_op";
 
 // Gives no times if the event's own are missing or out of range.
 Timed times_of(std::optional<uint64_t> start, std::optional<uint64_t> duration) {
@@ -59,6 +58,7 @@ void EventImporter::add_gpu_work(Event& event, auto work) {
   if (work.context != 0) note_context(work.context, work.device);
   set_cupti_times(work, event);
   work.external_id = take_external_id(event);
+  event.args.drop({"step"});
   work.args = event.args.rest();
   store(work);
 }
@@ -132,13 +132,9 @@ void EventImporter::add_instant(Event& event) {
 
 void EventImporter::add_flow(const Event& event) {
   const std::string_view category = event.category;
-  const bool from_launch = category == "ac2g" || category == "async" || category == "async_gpu" ||
-                           category == "async_cpu_to_gpu";
-  if (category == "fwdbwd" || category == "forward_backward") {
-    omissions_.count_backward_flow();
-  } else if (!from_launch) {
-    omissions_.count_event(event);
-  }
+  // These follow from correlation IDs and sequence numbers.
+  const auto derived = {"ac2g", "async", "async_gpu", "async_cpu_to_gpu", "fwdbwd", "forward_backward"};
+  if (std::ranges::find(derived, category) == derived.end()) omissions_.count_event(event);
 }
 
 // Kineto writes no counters. Of gputape's, only the memory in use cannot be derived again.
@@ -203,7 +199,7 @@ void EventImporter::add_range(Event& event, RangeKind kind) {
   Range range;
   static_cast<Timed&>(range) = times_of(event.start, kind == RangeKind::Mark ? 0 : event.duration);
   range.name = event.name;
-  range.category = event.category == "Operator" ? kOperatorCategory : event.category;
+  range.category = event.category == "Operator" ? Text(kOperatorCategory) : Text(event.category);
   if (range.category == kOperatorCategory) {
     tracks_.note_operator(event);
   } else {
@@ -213,6 +209,11 @@ void EventImporter::add_range(Event& event, RangeKind kind) {
   range.thread = thread.id;
   range.kind = thread.is_for_ranges && kind == RangeKind::Nested ? RangeKind::StartEnd : kind;
   range.external_id = take_external_id(event);
+  if (uint64_t sequence = 0; event.args.take("Sequence number", sequence)) {
+    range.sequence = sequence + 1;
+    event.args.take("Fwd thread id", range.autograd_thread);
+    range.is_backward = range.autograd_thread != 0;
+  }
   event.args.drop({"Ev Idx"});
   range.args = event.args.rest();
   store(range);

@@ -46,12 +46,6 @@ std::vector<std::string> Omissions::warnings() const {
         "left out or cut {} {} too large, of the wrong type, or with no place in a recording",
         values_, values_ == 1 ? "value that is" : "values that are"));
   }
-  if (backward_flows_ != 0) {
-    warnings.push_back(
-        fmt::format("left out {} fwdbwd flow {}; \"Sequence number\" still pairs forward and "
-                    "backward operators",
-                    backward_flows_, backward_flows_ == 1 ? "event" : "events"));
-  }
   return warnings;
 }
 

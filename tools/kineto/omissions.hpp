@@ -14,7 +14,6 @@ class Omissions {
  public:
   void count_event(const Event& event);
   void count_values(size_t count) { values_ += count; }
-  void count_backward_flow() { ++backward_flows_; }
 
   [[nodiscard]] uint64_t events() const { return events_; }
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -23,7 +22,6 @@ class Omissions {
   uint64_t events_ = 0;
   std::map<std::string, uint64_t> events_by_kind_;  // Of the first few kinds.
   uint64_t values_ = 0;
-  uint64_t backward_flows_ = 0;
 };
 
 }  // namespace gputape::kineto

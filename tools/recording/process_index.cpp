@@ -49,6 +49,12 @@ void ProcessIndex::add_facts(const std::string& path, const BlockHeader& header,
   }
   facts->for_each<Context>(
       [&](const Context& context) { recording_.device_of_context[context.id] = context.device; });
+  facts->for_each<Window>([&](const Window& window) {
+    FoundWindow& found = windows_[window.number];
+    if (found.times.end != 0) return;
+    found = {{window.opened, window.closed}, header,
+             {{}, std::string(window.capture.view), lists(window.traced.view, "api")}};
+  });
   const auto age = [](const BlockHeader& block) {
     return std::pair(block.sequence, block.sealed.monotonic);
   };
@@ -153,6 +159,14 @@ ProcessRecording ProcessIndex::finish() && {
     last_written.header.sealed = sealed;
     const Nanoseconds time = recording.unix_time(sealed.recording, last_written);
     include(time, time);
+  }
+  for (auto& [number, found] : windows_) {
+    const auto unix_time = [&, block = BlockEntry{found.header}](Nanoseconds time) {
+      return recording.unix_time(std::clamp(time, Nanoseconds{0}, segment::kMaxTime - 1), block);
+    };
+    found.window.span = {unix_time(found.times.start),
+                         found.times.end == 0 ? segment::kMaxTime : unix_time(found.times.end)};
+    recording.windows.push_back(std::move(found.window));
   }
   find_holes();
   return std::move(recording);

@@ -25,7 +25,14 @@ class ProcessIndex {
   void find_time_range(BlockEntry& block) const;
   void find_holes();
 
+  struct FoundWindow {
+    Timed times;
+    segment::BlockHeader header;
+    RecordedWindow window;
+  };
+
   ProcessRecording recording_;
+  std::map<uint64_t, FoundWindow> windows_;  // By number.
   std::vector<segment::ClockPair> samples_;
   segment::BlockHeader latest_facts_;
   segment::BlockHeader latest_;  // Of any kind.

@@ -67,6 +67,10 @@ std::vector<std::string> describe(const std::string& path, const SegmentFile::Fl
 
 }  // namespace
 
+bool lists(std::string_view names, std::string_view name) {
+  return fmt::format(",{},", names).find(fmt::format(",{},", name)) != std::string::npos;
+}
+
 std::vector<std::string> find_segments(const std::string& path) {
   if (!fs::is_directory(path)) return {path};
   std::vector<std::string> segments;
@@ -124,13 +128,29 @@ Recording Recording::open(const std::vector<std::string>& paths) {
     return std::tuple(static_cast<uint64_t>(process.process.rank), process.first,
                       process.files.front());
   });
+  recording.find_base_time();
+  return recording;
+}
+
+void Recording::find_base_time() {
   Nanoseconds start = segment::kMaxTime;
-  for (const ProcessRecording& process : recording.processes) {
+  for (const ProcessRecording& process : processes) {
     if (process.last != 0) start = std::min(start, process.first);
   }
   // Whole, because HolisticTraceAnalysis rounds to microseconds and would see other fractions.
-  recording.base_time = start == segment::kMaxTime ? 0 : start - start % kMicrosecond;
-  return recording;
+  base_time = start == segment::kMaxTime ? 0 : start - start % kMicrosecond;
+}
+
+void ProcessRecording::shift_by(Nanoseconds offset) {
+  const auto shift = [&](Nanoseconds& time) {
+    if (time != 0 && time != segment::kMaxTime) time = std::clamp(time + offset, Nanoseconds{1}, segment::kMaxTime - 1);
+  };
+  process.wall_offset = std::clamp(process.wall_offset + offset, -segment::kMaxTime / 2, segment::kMaxTime - 1);
+  shift(first);
+  shift(last);
+  for (BlockEntry& block : blocks) shift(block.first), shift(block.last);
+  for (Hole& hole : holes) shift(hole.when.start), shift(hole.when.end);
+  for (RecordedWindow& window : windows) shift(window.span.start), shift(window.span.end);
 }
 
 Nanoseconds Recording::duration() const {
@@ -156,9 +176,7 @@ Nanoseconds ProcessRecording::unix_time(Nanoseconds time, const BlockEntry& bloc
 }
 
 bool ProcessRecording::traced(std::string_view name) const {
-  return is_imported() ||
-         fmt::format(",{},", process.traced.view).find(fmt::format(",{},", name)) !=
-             std::string::npos;
+  return is_imported() || lists(process.traced.view, name);
 }
 
 std::string ProcessRecording::label() const {

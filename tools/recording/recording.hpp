@@ -44,6 +44,13 @@ struct Hole {
   Timed when;  // In Unix time, where it is known.
 };
 
+// A Window, in Unix time.
+struct RecordedWindow {
+  Span span;
+  std::string capture;
+  bool has_calls = false;
+};
+
 struct ProcessRecording {
   // Throws segment::DamagedBlock, also if the segment has been deleted meanwhile.
   [[nodiscard]] std::unique_ptr<segment::DecodedBlock> decode(const BlockEntry& block) const;
@@ -51,6 +58,8 @@ struct ProcessRecording {
   // Whether --trace included the name. An imported trace has what it has.
   [[nodiscard]] bool traced(std::string_view name) const;
   [[nodiscard]] bool is_imported() const { return !process.imported_from.view.empty(); }
+  // Moves all its times, to bring its host's clock into line with another's.
+  void shift_by(Nanoseconds offset);
   // "python (pid 42, rank 3)".
   [[nodiscard]] std::string label() const;
 
@@ -59,6 +68,7 @@ struct ProcessRecording {
   std::vector<BlockEntry> blocks;  // Of data, in the order written.
   std::vector<Hole> holes;
   std::vector<std::string> flaws;  // What is wrong with the files, in words.
+  std::vector<RecordedWindow> windows;  // In the order in which they opened.
   ClockMap clock;
   Nanoseconds first = 0;  // The start of the recording and its last known moment, in Unix time.
   Nanoseconds last = 0;
@@ -77,11 +87,16 @@ struct Recording {
   static Recording open(const std::vector<std::string>& paths);
 
   [[nodiscard]] Nanoseconds duration() const;
+  // From the processes' first times.
+  void find_base_time();
 
   std::vector<ProcessRecording> processes;  // By rank, then by their start.
   std::vector<std::string> flaws;           // Of files that no process can be told for.
   Nanoseconds base_time = 0;                // Unix time, a whole microsecond.
 };
+
+// Whether names separated by commas include this one.
+bool lists(std::string_view names, std::string_view name);
 
 // The segments that a path stands for, in order.
 std::vector<std::string> find_segments(const std::string& path);

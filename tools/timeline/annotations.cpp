@@ -12,13 +12,14 @@ constexpr size_t kMaxOverlapping = 4;
 
 }  // namespace
 
-void ThreadAnnotations::open(const Range& range, Nanoseconds start, Nanoseconds end) {
+void ThreadAnnotations::open(const Range& range, uint64_t external_id, Timed times) {
+  const auto [start, end] = times;
   const bool may_overlap = range.kind == RangeKind::StartEnd;
   around(start, end);
   if (depth_ == kMaxDepth || (may_overlap && overlapping_ == kMaxOverlapping)) return;
   innermost_ = std::make_shared<Annotation>(Annotation{innermost_, std::string(range.name.view),
                                                        std::string(range.domain.view),
-                                                       range.external_id, end, may_overlap});
+                                                       external_id, end, may_overlap});
   ++depth_;
   overlapping_ += may_overlap ? 1 : 0;
   first_end_ = std::min(first_end_, end);

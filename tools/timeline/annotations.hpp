@@ -24,7 +24,7 @@ using AnnotationChain = std::shared_ptr<const Annotation>;
 class ThreadAnnotations {
  public:
   // Ranges and calls must come in order of their start.
-  void open(const Range& range, Nanoseconds start, Nanoseconds end);
+  void open(const Range& range, uint64_t external_id, Timed times);
   const AnnotationChain& around(Nanoseconds start, Nanoseconds end) {
     if (first_end_ <= start) close_ended(start, end);
     return innermost_;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "tools/recording/recording.hpp"
+#include "tools/symbols/symbolizer.hpp"
 #include "writers/timeline_events.hpp"
 
 namespace gputape {
@@ -32,6 +33,10 @@ class Canvas {
 
   // The upper half of flow ids. The first is 0, so that one process's are its correlation IDs.
   uint64_t new_flow_space() { return next_flow_space_++ << 32; }
+  // Above all those, and still exact as a double.
+  uint64_t new_backward_flow() { return (uint64_t{1} << 52) + backward_flows_++; }
+
+  Symbolizer& symbolizer() { return symbolizer_; }
 
  private:
   const Nanoseconds base_time_;
@@ -42,6 +47,8 @@ class Canvas {
   std::unordered_set<uint32_t> host_pids_;
   uint32_t next_pid_;
   uint64_t next_flow_space_ = 0;
+  uint64_t backward_flows_ = 0;
+  Symbolizer symbolizer_;
 };
 
 // A group with the tracks that it owns.

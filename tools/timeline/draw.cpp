@@ -15,16 +15,18 @@ constexpr Nanoseconds kTurn = kMillisecond;
 
 }  // namespace
 
-std::vector<Tally> draw(const Recording& recording, Span window, Destination& destination) {
+std::vector<Tally> draw(const Recording& recording, const Choice& choice, Destination& destination) {
   std::vector<Tally> tallies(recording.processes.size());
-  Canvas canvas(recording, window);
+  Canvas canvas(recording, choice.window);
   canvas.draw_on(destination.next_writer());
   std::list<Timeline> timelines;
   uint64_t total = 0;
   for (size_t index = 0; index < tallies.size(); ++index) {
-    total += timelines.emplace_back(recording.processes[index], canvas, tallies[index])
-                 .records()
-                 .records_to_read();
+    const ProcessRecording& process = recording.processes[index];
+    Timeline& timeline = timelines.emplace_back(process, Selection(process, recording.base_time, choice), canvas,
+                                                tallies[index], destination.watcher_for(process));
+    if (destination.needs_a_step()) timeline.ensure_a_step();
+    total += timeline.records().records_to_read();
   }
 
   // The parts of a split output are stretches of time, so there the processes take turns.

@@ -2,8 +2,11 @@
 
 #include <vector>
 
+#include "tools/progress.hpp"
 #include "tools/recording/recording.hpp"
+#include "tools/timeline/selection.hpp"
 #include "tools/timeline/tally.hpp"
+#include "tools/timeline/watcher.hpp"
 #include "writers/timeline_events.hpp"
 
 namespace gputape {
@@ -20,11 +23,32 @@ class Destination {
   virtual TraceWriter& next_writer() = 0;
   [[nodiscard]] virtual bool may_fill_up() const { return false; }
   [[nodiscard]] virtual bool is_full() const { return false; }
+  // Asked once for each process, in order.
+  virtual Watcher* watcher_for(const ProcessRecording& /*process*/) { return nullptr; }
+  // Whether a process with no steps gets one that spans it, as TensorBoard's plug-in needs.
+  [[nodiscard]] virtual bool needs_a_step() const { return false; }
   // Called now and then.
   virtual void note_progress(uint64_t /*records_done*/, uint64_t /*records_in_all*/) {}
 };
 
+// For those who only count or watch.
+class Undrawn : public Destination, TraceWriter {
+ public:
+  TraceWriter& next_writer() override { return *this; }
+  void note_progress(uint64_t done, uint64_t total) override { progress_.show(done, total); }
+
+ private:
+  void slice(const Slice& /*slice*/) override {}
+  void instant(const Slice& /*slice*/) override {}
+  void open(const Slice& /*slice*/) override {}
+  void close(const Slice& /*slice*/) override {}
+  void sample(const CounterTrack& /*track*/, Nanoseconds /*time*/, double /*value*/) override {}
+  void finish() override {}
+
+  Progress progress_;
+};
+
 // Gives a tally for each process.
-std::vector<Tally> draw(const Recording& recording, Span window, Destination& destination);
+std::vector<Tally> draw(const Recording& recording, const Choice& choice, Destination& destination);
 
 }  // namespace gputape

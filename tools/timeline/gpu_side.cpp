@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/timeline/origins.hpp"
 #include "tools/timeline/shapes.hpp"
 #include "writers/vocabulary.hpp"
 
@@ -33,14 +34,15 @@ GpuSide::Stream::Stream(Canvas& canvas, TrackSet& tracks, uint32_t id)
       queue(Counter(
           canvas, tracks.add_counter(fmt::format("Queue depth (stream {})", id), "operations"))) {}
 
-GpuSide::GpuSide(const ProcessRecording& process, Canvas& canvas, Tally& tally,
-                 bool starts_at_beginning)
-    : process_(process),
-      canvas_(canvas),
-      tally_(tally),
+GpuSide::GpuSide(const Scene& scene, const CurrentStep& steps, bool starts_at_beginning)
+    : scene_(scene),
+      steps_(steps),
+      process_(scene.process),
+      canvas_(scene.canvas),
+      tally_(scene.tally),
       starts_at_beginning_(starts_at_beginning),
-      has_calls_(process.traced("api")),
-      leaves_out_queries_(has_calls_ && !process.traced("api-all")) {}
+      has_calls_(process_.traced("api")),
+      leaves_out_queries_(has_calls_ && !process_.traced("api-all")) {}
 
 GpuSide::Gpu& GpuSide::gpu(uint32_t device) {
   if (const auto found = gpus_.find(device); found != gpus_.end()) return found->second;
@@ -60,21 +62,23 @@ GpuSide::Stream& GpuSide::stream_of(const GpuWork& work) {
   return owner.streams.try_emplace(work.stream, canvas_, owner.tracks, work.stream).first->second;
 }
 
-void GpuSide::add(const Kernel& kernel, LoadedBlock::Derived& derived, const Item& item,
+void GpuSide::add(const Kernel& kernel, LoadedBlock& block, const Item& item,
                   RecentCall* call) {
-  if (!derived.shape)
-    derived.shape = std::make_unique<Shape>(shape_of(kernel, process_, demangler_));
-  add_work(kernel, *derived.shape, item, call);
+  if (auto& shape = block.derived<Kernel>(item).shape; !shape)
+    shape = std::make_unique<Shape>(shape_of(kernel, process_, demangler_));
+  add_work(kernel, block, item, call);
   // No more work will come for it, and with unique names the ranges of old launches add up.
-  if (call != nullptr && call->starts_one_kernel) call->annotations.reset();
+  if (call != nullptr && call->starts_one_kernel) {
+    call->annotations.reset();
+    call->launcher.reset();
+  }
 }
 
-void GpuSide::add(const Copy& copy, LoadedBlock::Derived& derived, const Item& item,
+void GpuSide::add(const Copy& copy, LoadedBlock& block, const Item& item,
                   RecentCall* call) {
-  if (!derived.shape) derived.shape = std::make_unique<Shape>(shape_of(copy));
+  if (auto& shape = block.derived<Copy>(item).shape; !shape) shape = std::make_unique<Shape>(shape_of(copy));
   const std::optional<double> bandwidth = bandwidth_of(copy.bytes, item);
-  add_work(copy, *derived.shape, item, call, bandwidth);
-  if (!bandwidth) return;
+  if (!add_work(copy, block, item, call, bandwidth) || !bandwidth) return;
   Gpu& owner = gpu(copy.device);
   auto counter = owner.bandwidth.find(copy.direction);
   if (counter == owner.bandwidth.end()) {
@@ -88,43 +92,94 @@ void GpuSide::add(const Copy& copy, LoadedBlock::Derived& derived, const Item& i
   counter->second.add(item.start, item.end, *bandwidth);
 }
 
-void GpuSide::add(const Memset& memset, LoadedBlock::Derived& derived, const Item& item,
+void GpuSide::add(const Memset& memset, LoadedBlock& block, const Item& item,
                   RecentCall* call) {
-  if (!derived.shape) derived.shape = std::make_unique<Shape>(shape_of(memset));
-  add_work(memset, *derived.shape, item, call, bandwidth_of(memset.bytes, item));
+  if (auto& shape = block.derived<Memset>(item).shape; !shape) shape = std::make_unique<Shape>(shape_of(memset));
+  add_work(memset, block, item, call, bandwidth_of(memset.bytes, item));
 }
 
-void GpuSide::add_work(const GpuWork& work, const Shape& shape, const Item& item, RecentCall* call,
-                       std::optional<double> bandwidth) {
-  Stream& stream = stream_of(work);
-  if (call != nullptr) {
-    call->has_work = true;
-    stream.queue.add(call->source.start, item.start);
-  }
-  if (!canvas_.window().overlaps(item.start, item.end)) return;
+// Work belongs where it was launched, whenever it ran.
+int32_t GpuSide::stretch_of(const Item& item, const RecentCall* call) const {
+  return call != nullptr ? call->stretch : scene_.selection.stretch_at(item.start);
+}
 
-  Slice slice = slice_on(stream.lanes.place_alone(item.start, item.end), shape, item,
-                         work.external_id, work.correlation);
+AnnotationChain GpuSide::with_node_ranges(Stream& stream, const GpuWork& work, const RecentCall* call,
+                                          const Launcher& launcher) {
+  std::vector<AnnotationChain>& links = stream.node_ranges;
+  if (std::exchange(stream.graph_launch, work.correlation) != work.correlation) links.clear();
+  AnnotationChain chain = call != nullptr ? call->annotations : nullptr;
+  for (size_t depth = 0; depth < launcher.node_ranges.size(); ++depth) {
+    if (depth == links.size() || links[depth]->name != launcher.node_ranges[depth]) {
+      links.resize(depth);
+      links.push_back(std::make_shared<Annotation>(Annotation{chain, launcher.node_ranges[depth], {}}));
+    }
+    chain = links[depth];
+  }
+  return chain;
+}
+
+// False if it is not selected.
+template <class Record>
+bool GpuSide::add_work(const Record& work, LoadedBlock& block, const Item& item, RecentCall* call,
+                       std::optional<double> bandwidth) {
+  if (call != nullptr) call->has_work = true;
+  const int32_t stretch = stretch_of(item, call);
+  if (stretch == Selection::kOutside) return false;
+  Stream& stream = stream_of(work);
+  if (call != nullptr) stream.queue.add(call->source.start, item.start);
+  if (!canvas_.window().overlaps(item.start, item.end)) return true;
+
+  LoadedBlock::Derived& derived = block.derived<Record>(item);
+  if (std::exchange(derived.detail, 1) == 0)
+    derived.launcher = own_launcher_of(work, *derived.shape, block, canvas_.symbolizer());
+  const Launcher* const of_call = call != nullptr ? call->launcher.get() : nullptr;
+  const Launcher* const launcher = derived.launcher && (derived.launcher->is_whole || of_call == nullptr)
+                                       ? derived.launcher.get()
+                                       : of_call;
+  const uint64_t external_id = work.external_id != 0 || of_call == nullptr ? work.external_id : of_call->external_id;
+  Slice slice = slice_on(stream.lanes.place_alone(item.start, item.end), *derived.shape, item,
+                         external_id, work.correlation);
+  const int64_t step = call != nullptr ? call->step : has_calls_ ? kNoStep : steps_.at(item.start);
+  if (step != kNoStep) slice.args.add(Key::Step, step);
+  // An import has a collective's arguments on the kernel already.
+  const Collective* collective = derived.launcher ? derived.launcher->collective.get() : nullptr;
+  if (launcher != nullptr) {
+    launcher->describe(slice, collective == nullptr || launcher == derived.launcher.get());
+    if (collective == nullptr) collective = launcher->collective.get();
+  }
+  AnnotationChain with_nodes;
+  const AnnotationChain* ranges = call != nullptr ? &call->annotations : &with_nodes;
+  if (launcher != nullptr && !launcher->node_ranges.empty())
+    ranges = &(with_nodes = with_node_ranges(stream, work, call, *launcher));
+  if (scene_.watcher != nullptr) {
+    WatchedWork watched{work, *derived.shape, {item.start, item.end}, call != nullptr ? call->source.start : -1,
+                        step, stretch, launcher, collective, ranges->get()};
+    if constexpr (std::same_as<Record, Copy>) watched.copy = &work;
+    watched.is_kernel = std::same_as<Record, Kernel>;
+    scene_.watcher->on_work(watched);
+  }
+
   slice.args.add(Key::GraphNode, static_cast<int64_t>(work.graph_node));
   if (bandwidth) slice.args.add_bandwidth(*bandwidth);
   if (call == nullptr) {
     tally_.without_launch += has_calls_ ? 1 : 0;
-    stream.annotations.cover(nullptr, 0, slice);
+    stream.annotations.cover(*ranges, 0, slice);
   } else {
     if (item.start < call->source.start) {
       ++tally_.before_launch;
       tally_.largest_lead = std::max(tally_.largest_lead, call->source.start - item.start);
     }
-    stream.annotations.cover(call->annotations, call->source.start, slice);
+    stream.annotations.cover(*ranges, call->source.start, slice);
   }
   write_with_arrow(slice, call);
+  return true;
 }
 
 // GPU times are interpolated onto the host's clock, so work can seem to start before its launch.
 // It is never moved.
 void GpuSide::write_with_arrow(Slice& slice, RecentCall* call) {
   Arrow arrow;
-  if (call == nullptr) {
+  if (call == nullptr || scene_.selection.hides_calls()) {
     // There is nothing for it to start at.
   } else if (call->part != canvas_.part()) {
     ++tally_.arrows_cut;
@@ -139,14 +194,15 @@ void GpuSide::write_with_arrow(Slice& slice, RecentCall* call) {
   slice.arrow = nullptr;
 }
 
-void GpuSide::add(const Sync& sync, LoadedBlock::Derived& derived, const Item& item,
+void GpuSide::add(const Sync& sync, LoadedBlock& block, const Item& item,
                   RecentCall* call) {
   if (call != nullptr) call->has_work = true;
   // CUPTI reports a query that finds its work done as a wait. Only its missing call tells it apart.
   const bool may_be_query = sync.kind == SyncKind::Event || sync.kind == SyncKind::Stream;
   if (call == nullptr && may_be_query && leaves_out_queries_) return;
-  if (!canvas_.window().overlaps(item.start, item.end)) return;
+  if (!canvas_.window().overlaps(item.start, item.end) || stretch_of(item, call) == Selection::kOutside) return;
 
+  LoadedBlock::Derived& derived = block.derived<Sync>(item);
   const auto known = process_.device_of_context.find(sync.context);
   const uint32_t device = known != process_.device_of_context.end() ? known->second : 0;
   if (!derived.shape) derived.shape = std::make_unique<Shape>(shape_of(sync, device));
@@ -181,6 +237,7 @@ void GpuSide::add(const Allocation& allocation, const Item& item) {
   const bool has_all = starts_at_beginning_ && !tally_.losses.contains(LossReason::MemoryLimit) &&
                        tally_.holes.empty();
   owner.memory_in_use = has_all ? owner.memory_in_use + allocation.bytes : allocation.in_use;
+  if (scene_.selection.stretch_at(item.start) == Selection::kOutside) return;
   owner.memory->set(item.start, static_cast<double>(static_cast<int64_t>(owner.memory_in_use)));
 }
 

@@ -10,6 +10,8 @@
 #include "tools/timeline/lanes.hpp"
 #include "tools/timeline/recent_calls.hpp"
 #include "tools/timeline/record_stream.hpp"
+#include "tools/timeline/scene.hpp"
+#include "tools/timeline/steps.hpp"
 
 namespace gputape {
 
@@ -17,12 +19,12 @@ namespace gputape {
 // null if the recording has none.
 class GpuSide {
  public:
-  GpuSide(const ProcessRecording& process, Canvas& canvas, Tally& tally, bool starts_at_beginning);
+  GpuSide(const Scene& scene, const CurrentStep& steps, bool starts_at_beginning);
 
-  void add(const Kernel& kernel, LoadedBlock::Derived& derived, const Item& item, RecentCall* call);
-  void add(const Copy& copy, LoadedBlock::Derived& derived, const Item& item, RecentCall* call);
-  void add(const Memset& memset, LoadedBlock::Derived& derived, const Item& item, RecentCall* call);
-  void add(const Sync& sync, LoadedBlock::Derived& derived, const Item& item, RecentCall* call);
+  void add(const Kernel& kernel, LoadedBlock& block, const Item& item, RecentCall* call);
+  void add(const Copy& copy, LoadedBlock& block, const Item& item, RecentCall* call);
+  void add(const Memset& memset, LoadedBlock& block, const Item& item, RecentCall* call);
+  void add(const Sync& sync, LoadedBlock& block, const Item& item, RecentCall* call);
   void add(const EventRecord& record) { events_.add(record); }
   void add(const Allocation& allocation, const Item& item);
 
@@ -37,6 +39,9 @@ class GpuSide {
     Lanes lanes;
     StreamAnnotations annotations;
     QueueDepth queue;
+    // The ranges of the last graph node, which the next of that launch may continue.
+    std::vector<AnnotationChain> node_ranges;
+    uint32_t graph_launch = 0;
   };
 
   struct Gpu {
@@ -52,10 +57,16 @@ class GpuSide {
 
   Gpu& gpu(uint32_t device);
   Stream& stream_of(const GpuWork& work);
-  void add_work(const GpuWork& work, const Shape& shape, const Item& item, RecentCall* call,
+  template <class Record>
+  bool add_work(const Record& work, LoadedBlock& block, const Item& item, RecentCall* call,
                 std::optional<double> bandwidth = {});
+  [[nodiscard]] int32_t stretch_of(const Item& item, const RecentCall* call) const;
+  static AnnotationChain with_node_ranges(Stream& stream, const GpuWork& work, const RecentCall* call,
+                                          const Launcher& launcher);
   void write_with_arrow(Slice& slice, RecentCall* call);
 
+  const Scene& scene_;
+  const CurrentStep& steps_;
   const ProcessRecording& process_;
   Canvas& canvas_;
   Tally& tally_;

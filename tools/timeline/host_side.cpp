@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "common/cuda_calls.hpp"
+#include "tools/timeline/origins.hpp"
 #include "tools/timeline/shapes.hpp"
-#include "tools/timeline/stored_args.hpp"
 
 namespace gputape {
 namespace {
@@ -12,6 +12,11 @@ namespace {
 // LoadedBlock::Derived::detail of a call.
 constexpr uint8_t kExpectsArrow = 1;
 constexpr uint8_t kStartsOneKernel = 2;
+constexpr uint8_t kWaits = 4;
+// And of a range.
+constexpr uint8_t kIsAnnotation = 1;
+constexpr uint8_t kIsPythonFunction = 2;
+constexpr uint8_t kIsStep = 4;
 
 constexpr int64_t kSortedLast = INT32_MAX;
 
@@ -28,8 +33,12 @@ uint32_t shown_id(uint32_t thread) { return thread > INT32_MAX ? 0 - thread : th
 
 }  // namespace
 
-HostSide::HostSide(const ProcessRecording& process, Canvas& canvas, RecentCalls& calls)
-    : process_(process), canvas_(canvas), calls_(calls), tracks_(group_of(process, canvas)) {}
+HostSide::HostSide(const Scene& scene, RecentCalls& calls)
+    : scene_(scene),
+      process_(scene.process),
+      canvas_(scene.canvas),
+      calls_(calls),
+      tracks_(group_of(process_, canvas_)) {}
 
 HostSide::Thread& HostSide::thread(uint32_t id) {
   if (last_thread_.second != nullptr && last_thread_.first == id) return *last_thread_.second;
@@ -38,7 +47,7 @@ HostSide::Thread& HostSide::thread(uint32_t id) {
     const uint32_t tid = shown_id(id);
     found = threads_
                 .emplace(
-                    id, Thread{Lanes(tracks_, tid, fmt::format("thread {}", tid), tid), {}, {}, {}})
+                    id, Thread{Lanes(tracks_, tid, fmt::format("thread {}", tid), tid), {}, {}, {}, {}})
                 .first;
   }
   last_thread_ = {id, &found->second};
@@ -59,6 +68,8 @@ void HostSide::add_call(LoadedBlock& block, const Item& item) {
     if (role == CallRole::StartsWork || role == CallRole::Waits) derived.detail |= kExpectsArrow;
     if (derived.shape->name.find("LaunchKernel") != std::string::npos)
       derived.detail |= kStartsOneKernel;
+    if (role == CallRole::Waits || derived.shape->name.find("Memcpy") != std::string::npos) derived.detail |= kWaits;
+    derived.site = site_of(call.origin, block, canvas_.symbolizer());
   }
   const bool expects_arrow = (derived.detail & kExpectsArrow) != 0;
 
@@ -74,56 +85,145 @@ void HostSide::add_call(LoadedBlock& block, const Item& item) {
     if (call.correlation == caller.runtime_correlation || (is_inside && !expects_arrow)) return;
   }
 
-  const bool shown = is_shown(item);
+  const int32_t stretch = scene_.selection.stretch_at(item.start);
+  const bool is_chosen = stretch != Selection::kOutside && canvas_.window().overlaps(item.start, item.end);
+  const bool shown = is_chosen && !scene_.selection.hides_calls();
   const Track& track =
       shown ? caller.lanes.place_nested(item.start, item.end) : caller.lanes.first();
   const RecentCall& recent = calls_.add({
       .source = {0, &track, item.start, item.start == item.end, expects_arrow},
       .annotations = caller.annotations.around(item.start, item.end),
+      .launcher = caller.operators.launcher_of({item.start, item.end}, derived.site),
+      .step = steps_.at(item.start),
+      .stretch = stretch,
       .correlation = call.correlation,
       .part = shown ? canvas_.part() : 0,
       .starts_one_kernel = (derived.detail & kStartsOneKernel) != 0,
   });
+  if (scene_.watcher != nullptr && is_chosen) {
+    scene_.watcher->on_call({call, *derived.shape, {item.start, item.end}, recent.step,
+                             recent.launcher.get(), (derived.detail & kWaits) != 0});
+  }
   if (!shown) return;
-  Slice slice = make_slice(track, *derived.shape, item.start, item.end, call.external_id);
+  const uint64_t external_id =
+      call.external_id != 0 || !recent.launcher ? call.external_id : recent.launcher->external_id;
+  Slice slice = make_slice(track, *derived.shape, item.start, item.end, external_id);
   slice.args.add(Key::Correlation, call.correlation);
+  if (derived.site) slice.add(derived.site->stacks);
   slice.source = &recent.source;
   canvas_.writer().slice(slice);
 }
 
-void HostSide::add_range(const Range& range, LoadedBlock::Derived& derived, const Item& item) {
+void HostSide::derive(const Range& range, LoadedBlock& block, LoadedBlock::Derived& derived,
+                      Symbolizer& symbolizer) {
+  derived.shape = std::make_unique<Shape>(shape_of(range));
+  derived.site = site_of(range.origin, block, symbolizer);
+  const std::string_view category = range.category.view;
+  if (range.kind != RangeKind::Mark && step_number(range)) {
+    derived.detail = kIsStep;
+  } else if (category == kOperatorCategory) {
+    derived.op = Operator::named(range.name.view);
+  } else if (category == kAnnotationCategory) {
+    derived.detail = kIsAnnotation;
+  } else if (category == "python_function") {
+    derived.detail = kIsPythonFunction;
+  }
+}
+
+// False if it is no step after all.
+bool HostSide::add_step(const Range& range, const Item& item) {
+  // What follows the last marker of a job that ran to its end is its clean-up.
+  if (range.unfinished && range.kind == RangeKind::Step && process_.end &&
+      process_.end->kind == EndKind::Exit) {
+    return false;
+  }
+  const Step step = step_of(range, {item.start, item.end});
+  steps_.begin(step);
+  if (!is_shown(item)) return true;
+  ++scene_.tally.steps;
+  if (scene_.watcher != nullptr) scene_.watcher->on_step(step);
+  return true;
+}
+
+void HostSide::draw_step_if_none() {
+  if (scene_.tally.steps != 0 || process_.last == 0) return;
+  const Span bounds = scene_.selection.bounds();
+  const Nanoseconds start = std::max(bounds.start, process_.first - canvas_.base_time());
+  const Nanoseconds end = std::min(bounds.end, process_.last - canvas_.base_time() + 1);
+  if (start < end)
+    draw_aside(step_lanes_, "Steps", {kAnnotationCategory, std::string(kStepPrefix) + "0", {}, {}}, start, end);
+}
+
+Lanes& HostSide::lanes_for(const Range& range) {
+  if (range.kind == RangeKind::Step) {
+    if (!step_lanes_) step_lanes_.emplace(tracks_, std::nullopt, "Steps", 0);
+    return *step_lanes_;
+  }
   Thread& owner = thread(range.thread);
-  // TensorBoard's plug-in would take a step on the GPU for one more step.
-  if (range.category.view == kAnnotationCategory && !range.name.view.starts_with("ProfilerStep#") &&
-      (range.kind == RangeKind::Nested || range.kind == RangeKind::StartEnd)) {
-    owner.annotations.open(range, item.start, item.end);
+  if (range.kind == RangeKind::Nested || range.kind == RangeKind::Mark) return owner.lanes;
+  // Start/end ranges have lanes of their own, where they cannot push calls off their thread.
+  const Track& first = owner.lanes.first();
+  if (!owner.overlapping_ranges)
+    owner.overlapping_ranges.emplace(tracks_, std::nullopt, first.name + " ranges", first.sort_index);
+  return *owner.overlapping_ranges;
+}
+
+void HostSide::add_range(const Range& range, LoadedBlock& block, LoadedBlock::Derived& derived,
+                         const Item& item) {
+  if (!derived.shape) derive(range, block, derived, canvas_.symbolizer());
+  if (derived.detail == kIsStep && !add_step(range, item)) return;
+  const Timed times{item.start, item.end};
+  // A row's place in the recording is the same in every conversion.
+  const bool is_numbered = !process_.is_imported() && item.kind == Range::kKind;
+  const uint64_t external_id = is_numbered ? block.records_before + item.row + 1 : range.external_id;
+  const Details* const stored = range.args.view.empty() ? nullptr : &stored_.of(range.args.view);
+
+  ThreadOperators::Opened opened;
+  if (derived.detail == kIsAnnotation && (range.kind == RangeKind::Nested || range.kind == RangeKind::StartEnd)) {
+    thread(range.thread).annotations.open(range, external_id, times);
+  } else if (range.kind == RangeKind::Nested && derived.detail == kIsPythonFunction) {
+    thread(range.thread).operators.open_function(range.name.view, times);
+  } else if (range.kind == RangeKind::Nested && derived.op) {
+    const ForwardOperators::Forward* forward = range.is_backward ? forward_.find(range) : nullptr;
+    opened = thread(range.thread).operators.open(
+        {times, external_id, derived.op, derived.site || forward == nullptr ? derived.site : forward->site,
+         stored != nullptr ? Collective::in(stored->args) : nullptr, range.is_backward});
+    if (range.sequence != 0 && !range.is_backward) forward_.add(range).site = *opened.site;
   }
   if (!is_shown(item)) return;
 
-  std::optional<Shape> own_shape;
-  if (!range.args.view.empty()) {
-    add_stored_args(range.args.view, own_shape.emplace(shape_of(range)).args);
-  } else if (!derived.shape) {
-    derived.shape = std::make_unique<Shape>(shape_of(range));
+  Lanes& lanes = lanes_for(range);
+  const bool is_mark = range.kind == RangeKind::Mark;
+  Slice slice = make_slice(is_mark ? lanes.first() : lanes.place_nested(item.start, item.end), *derived.shape,
+                           item.start, is_mark ? item.start : item.end, external_id);
+  if (stored != nullptr) slice.add(*stored);
+  if (derived.site) {
+    slice.add(derived.site->place);
+    // A stack is long, and an operator within another has the same.
+    if (!opened.shares_site) slice.add(derived.site->stacks);
   }
-  const Shape& shape = own_shape ? *own_shape : *derived.shape;
+  if (is_mark) return canvas_.writer().instant(slice);
+  if (derived.op && scene_.watcher != nullptr) scene_.watcher->on_operator(*derived.op, opened.site != nullptr ? opened.site->get() : nullptr, times);
+  range.sequence != 0 ? write_operator(slice, range, opened) : canvas_.writer().slice(slice);
+}
 
-  if (range.kind == RangeKind::Mark) {
-    canvas_.writer().instant(
-        make_slice(owner.lanes.first(), shape, item.start, item.start, range.external_id));
-    return;
+void HostSide::write_operator(Slice& slice, const Range& range, const ThreadOperators::Opened& opened) {
+  slice.args.add(Key::Sequence, static_cast<int64_t>(range.sequence - 1));
+  slice.args.add(Key::ForwardThread, range.is_backward ? static_cast<int64_t>(range.autograd_thread) : 0);
+  Arrow arrow;
+  // Arrows find their slice by time, which one with no duration does not fill.
+  ForwardOperators::Forward* forward = opened.site != nullptr && slice.end > slice.start ? forward_.find(range) : nullptr;
+  if (forward != nullptr && !range.is_backward) {
+    forward->source = {.track = slice.track, .start = slice.start, .is_operator = true};
+    forward->part = canvas_.part();
+  } else if (forward != nullptr && forward->part == canvas_.part() &&
+             !range.name.view.starts_with("autograd::engine::")) {
+    const bool is_first = forward->source.id == 0;
+    if (is_first) forward->source.id = canvas_.new_backward_flow();
+    slice.arrow = &(arrow = {&forward->source, is_first, slice.start});
   }
-  // Start/end ranges have lanes of their own, where they cannot push calls off their thread.
-  const Track& first = owner.lanes.first();
-  if (range.kind != RangeKind::Nested && !owner.overlapping_ranges) {
-    owner.overlapping_ranges.emplace(tracks_, std::nullopt, first.name + " ranges",
-                                     first.sort_index);
-  }
-  Lanes& lanes = range.kind != RangeKind::Nested && owner.overlapping_ranges
-                     ? *owner.overlapping_ranges
-                     : owner.lanes;
-  canvas_.writer().slice(make_slice(lanes.place_nested(item.start, item.end), shape, item.start,
-                                    item.end, range.external_id));
+  canvas_.writer().slice(slice);
+  slice.arrow = nullptr;
 }
 
 void HostSide::draw_aside(std::optional<Lanes>& lanes, const char* track_name, const Shape& shape,
@@ -134,6 +234,8 @@ void HostSide::draw_aside(std::optional<Lanes>& lanes, const char* track_name, c
 }
 
 void HostSide::add_overhead(const Overhead& overhead, const Item& item) {
+  if (!is_shown(item)) return;
+  if (scene_.watcher != nullptr) scene_.watcher->on_overhead(overhead, {item.start, item.end});
   draw_aside(overhead_, "CUPTI Overhead", {"overhead", std::string(overhead.name.view), {}, {}},
              item.start, item.end);
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tools/timeline/annotations.hpp"
+#include "tools/timeline/launcher.hpp"
 #include "writers/timeline_events.hpp"
 
 namespace gputape {
@@ -11,6 +12,9 @@ namespace gputape {
 struct RecentCall {
   ArrowSource source;
   AnnotationChain annotations;
+  std::shared_ptr<const Launcher> launcher;
+  int64_t step = kNoStep;
+  int32_t stretch = 0;  // Its place in the Selection.
   uint32_t correlation = 0;
   uint32_t part = 0;  // The output that it was drawn on, or 0.
   bool has_work = false;

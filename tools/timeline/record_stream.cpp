@@ -181,6 +181,8 @@ bool RecordStream::load(Cursor& cursor, Tally& tally) {
     tally.holes.push_back({Hole::Cause::Damaged, entry.header.records, {entry.first, entry.last}});
     return false;
   }
+  block->records_before = entry.header.records_before;
+  block->records->for_each<Frame>([&](const Frame& frame) { block->frames[frame.id] = frame; });
   tally.unknown_records += block->records->unknown_records();
   block->records->for_each<Loss>(
       [&](const Loss& loss) { tally.losses[loss.reason] += loss.count; });
@@ -215,7 +217,7 @@ bool RecordStream::load(Cursor& cursor, Tally& tally) {
   if (cursor.position >= cursor.block->items.size()) return false;
   cursor.next = cursor.block->items[cursor.position];
   cursor.memory = cursor.block->records->memory() + cursor.block->items.size() * sizeof(Item) +
-                  entries * kBytesPerDerivedEntry;
+                  (entries + cursor.block->frames.size()) * kBytesPerDerivedEntry;
   memory_ += cursor.memory;
   return true;
 }

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "tools/recording/recording.hpp"
+#include "tools/timeline/launcher.hpp"
 #include "tools/timeline/tally.hpp"
 #include "writers/timeline_events.hpp"
 
@@ -30,6 +33,9 @@ struct LoadedBlock {
   // What a reader has derived from a dictionary entry. Empty until it sets it.
   struct Derived {
     std::unique_ptr<Shape> shape;
+    std::shared_ptr<const Operator> op;
+    std::shared_ptr<const Site> site;
+    std::shared_ptr<const Launcher> launcher;  // Of GPU work that does not take its call's.
     uint8_t detail = 0;
   };
 
@@ -47,7 +53,10 @@ struct LoadedBlock {
   }
 
   std::unique_ptr<segment::DecodedBlock> records;
+  uint64_t records_before = 0;
   std::vector<Item> items;  // Sorted.
+  std::unordered_map<FrameId, Frame> frames;
+  std::map<std::array<FrameId, 3>, std::shared_ptr<const Site>> sites;
   std::array<std::vector<Derived>, Process::kKind> derived_of_kind;
 };
 

@@ -138,7 +138,8 @@ Shape shape_of(const Sync& sync, uint32_t device) {
 
 Shape shape_of(const Range& range) {
   Shape shape{std::string(range.category.view), std::string(range.name.view), {}, {}};
-  if (!range.domain.view.empty()) shape.args.push_back({"domain", range.domain.view});
+  if (!range.domain.view.empty())
+    shape.args.push_back({range.kind == RangeKind::Step ? "label" : "domain", range.domain.view});
   if (range.unfinished) shape.args.push_back({"unfinished", true});
   return shape;
 }

@@ -90,4 +90,18 @@ void add_stored_args(std::string_view json, Members& args) {
   }
 }
 
+const Details& StoredDetails::of(std::string_view json) {
+  constexpr size_t kSlots = 4096;
+  constexpr size_t kLongestKept = 2048;
+  recent_.resize(kSlots + 1);
+  auto& [text, details] =
+      recent_[json.size() > kLongestKept ? kSlots : std::hash<std::string_view>()(json) % kSlots];
+  if (text != json) {
+    text = json;
+    details = {};
+    add_stored_args(json, details.args);
+  }
+  return details;
+}
+
 }  // namespace gputape

@@ -15,6 +15,8 @@ struct Tally {
   std::map<LossReason, uint64_t> losses;
   std::vector<Hole> holes;
   std::vector<std::string> flaws;
+  uint64_t steps = 0;
+  bool is_chosen = true;  // Something of it is in the choice.
   uint64_t untimed = 0;
   uint64_t unknown_records = 0;
 

@@ -14,18 +14,22 @@ constexpr size_t kMaxWaiting = 100'000;
 
 }  // namespace
 
-Timeline::Timeline(const ProcessRecording& process, Canvas& canvas, Tally& tally)
+Timeline::Timeline(const ProcessRecording& process, Selection selection, Canvas& canvas, Tally& tally,
+                   Watcher* watcher)
     : canvas_(canvas),
       tally_(tally),
-      has_calls_(process.traced("api")),
+      selection_(std::move(selection)),
+      scene_{process, selection_, canvas, tally, watcher},
+      has_calls_(process.traced("api") || process.process.windowed),
       calls_(canvas),
-      host_(process, canvas, calls_),
+      host_(scene_, calls_),
       stream_(
-          process, canvas.base_time(), canvas.window(), tally,
+          process, canvas.base_time(), selection_.bounds(), tally,
           [this](const segment::DecodedBlock& block) {
             block.for_each<ThreadName>([this](const ThreadName& name) { host_.name_thread(name); });
           }),
-      gpu_(process, canvas, tally, stream_.starts_at_beginning()) {
+      gpu_(scene_, host_.steps(), stream_.starts_at_beginning()) {
+  tally.is_chosen = !selection_.empty();
   tally.holes = process.holes;
 }
 
@@ -38,6 +42,7 @@ bool Timeline::step() {
   };
   if (stream_.next(use) || !waiting_work_.empty() || !waiting_syncs_.empty()) return true;
   draw_holes_up_to(segment::kMaxTime);
+  if (needs_a_step_) host_.draw_step_if_none();
   gpu_.finish();
   return false;
 }
@@ -81,7 +86,7 @@ void Timeline::take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const 
   const auto record = block->record<Record>(item);
   RecentCall* call = queue.empty() ? calls_.find(record.correlation, item.start) : nullptr;
   if (call != nullptr || (queue.empty() && !has_calls_)) {
-    gpu_.add(record, block->derived<Record>(item), item, call);
+    gpu_.add(record, *block, item, call);
   } else {
     queue.push_back({block, item, record.correlation});
   }
@@ -98,7 +103,7 @@ bool Timeline::draw_first_waiting(std::deque<Waiting>& queue) {
   LoadedBlock& block = *queue.front().block;
   const auto draw_if = [&]<class Record>(const Record* /*tag*/) {
     if (item.kind == Record::kKind)
-      gpu_.add(block.record<Record>(item), block.derived<Record>(item), item, call);
+      gpu_.add(block.record<Record>(item), block, item, call);
   };
   std::apply([&](auto... tags) { (draw_if(tags), ...); },
              std::tuple<Kernel*, Copy*, Memset*, Sync*>());

@@ -14,13 +14,15 @@ namespace gputape {
 // it.
 class Timeline {
  public:
-  Timeline(const ProcessRecording& process, Canvas& canvas, Tally& tally);
+  Timeline(const ProcessRecording& process, Selection selection, Canvas& canvas, Tally& tally,
+           Watcher* watcher);
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
   ~Timeline() = default;
 
   // Draws about one record. False once all is drawn, and then it must not be called again.
   bool step();
+  void ensure_a_step() { needs_a_step_ = true; }
   // Before the canvas moves on to another writer.
   void end_part() { gpu_.close_annotations(); }
 
@@ -43,7 +45,10 @@ class Timeline {
 
   Canvas& canvas_;
   Tally& tally_;
+  const Selection selection_;
+  const Scene scene_;
   const bool has_calls_;
+  bool needs_a_step_ = false;
   RecentCalls calls_;
   HostSide host_;
   RecordStream stream_;

@@ -61,8 +61,8 @@ class ChromeWriter final : public TraceWriter {
     if (slice.arrow == nullptr) return;
     // A start is written with its first end, so that none is left without one.
     const ArrowSource& from = *slice.arrow->from;
-    if (slice.arrow->is_first) write_flow(R"("s")", from.id, *from.track, from.start);
-    write_flow(R"("f","bp":"e")", from.id, *slice.track, slice.arrow->lands);
+    if (slice.arrow->is_first) write_flow(R"("s")", from, *from.track, from.start);
+    write_flow(R"("f","bp":"e")", from, *slice.track, slice.arrow->lands);
   }
   void instant(const Slice& slice) override { write_event(slice, true); }
   void open(const Slice& /*slice*/) override {}
@@ -88,9 +88,13 @@ class ChromeWriter final : public TraceWriter {
   void write_event(const Slice& slice, bool is_instant) {
     const std::string_view place = rendered(*slice.track);
     const std::string_view shape = rendered(*slice.shape);
-    Cursor out{stream_.reserve(shape.size() + kEventRoom)};
+    size_t size = shape.size() + kEventRoom;
+    for (const Details* details : slice.all_details()) size += rendered(*details).size();
+    Cursor out{stream_.reserve(size)};
     out << ",\n" << (is_instant ? R"({"ph":"i","s":"t",)" : R"({"ph":"X",)") << shape;
     bool needs_comma = !slice.shape->args.empty();
+    for (const Details* details : slice.all_details())
+      out << (std::exchange(needs_comma, true) ? "," : "") << details->rendering.bytes;
     for (const auto& [key, integer] : slice.args) {
       out << (std::exchange(needs_comma, true) ? ",\"" : "\"")
           << kKeyNames[static_cast<size_t>(key)] << "\":";
@@ -101,10 +105,12 @@ class ChromeWriter final : public TraceWriter {
     stream_.commit((out << "}").at);
   }
 
-  void write_flow(std::string_view phase, uint64_t id, const Track& track, Nanoseconds time) {
+  void write_flow(std::string_view phase, const ArrowSource& from, const Track& track, Nanoseconds time) {
     const std::string_view place = rendered(track);
     Cursor out{stream_.reserve(kEventRoom)};
-    out << ",\n{\"ph\":" << phase << R"(,"cat":"ac2g","name":"ac2g","id":)" << id << place;
+    out << ",\n{\"ph\":" << phase        << (from.is_operator ? R"(,"cat":"fwdbwd","name":"fwdbwd","id":)"
+                             : R"(,"cat":"ac2g","name":"ac2g","id":)")
+        << from.id << place;
     stream_.commit((out.time(time) << "}").at);
   }
 
@@ -166,6 +172,14 @@ class ChromeWriter final : public TraceWriter {
       append_members(text, shape.args);
     }
     return shape.rendering.bytes;
+  }
+
+  std::string_view rendered(const Details& details) {
+    if (claim(details.rendering)) [[unlikely]] {
+      details.rendering.bytes.clear();
+      append_members(details.rendering.bytes, details.args);
+    }
+    return details.rendering.bytes;
   }
 
   ByteStream& stream_;

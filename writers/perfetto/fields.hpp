@@ -74,12 +74,14 @@ constexpr uint32_t kDouble = 5;
 constexpr uint32_t kString = 6;
 constexpr uint32_t kDictEntries = 11;
 constexpr uint32_t kArrayValues = 12;
+constexpr uint32_t kStringId = 17;
 }  // namespace annotation
 
 namespace interned {
 constexpr uint32_t kCategories = 1;
 constexpr uint32_t kEventNames = 2;
 constexpr uint32_t kAnnotationNames = 3;
+constexpr uint32_t kAnnotationStrings = 29;
 constexpr uint32_t kId = 1;  // In each entry.
 constexpr uint32_t kName = 2;
 }  // namespace interned

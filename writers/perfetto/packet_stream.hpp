@@ -46,7 +46,7 @@ class PacketStream {
 
   ByteStream& stream_;
   std::string bytes_;
-  std::array<std::unordered_map<std::string, uint64_t>, interned::kAnnotationNames + 1> strings_;
+  std::array<std::unordered_map<std::string, uint64_t>, interned::kAnnotationStrings + 1> strings_;
   size_t string_bytes_ = 0;
   uint64_t generation_ = 0;
 };

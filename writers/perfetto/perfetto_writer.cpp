@@ -20,7 +20,7 @@ struct AnnotationWriter {
   }
   void operator()(double number) const { out.add_double(annotation::kDouble, number); }
   void operator()(const std::string& text) const {
-    out.add_string(annotation::kString, valid_utf8(text));
+    out.add_uint64(annotation::kStringId, packets.intern(interned::kAnnotationStrings, text));
   }
   void operator()(const List& list) const {
     // Perfetto passes over what is empty, which would shift the items after it.
@@ -78,12 +78,12 @@ class PerfettoWriter final : public TraceWriter {
     });
     // Nothing written later could fall inside a call that has no duration.
     if (source != nullptr && source->is_instant)
-      write_legacy_flow('s', source->id, *slice.track, slice.start);
+      write_legacy_flow('s', source->id, *slice.track, slice.start, false);
     if (arrow != nullptr && !is_plain_arrow) {
       const ArrowSource& from = *arrow->from;
       const uint64_t id = from.is_instant ? from.id : --last_legacy_id_;
-      if (!from.is_instant) write_legacy_flow('s', id, *from.track, from.start);
-      write_legacy_flow('f', id, *slice.track, arrow->lands);
+      if (!from.is_instant) write_legacy_flow('s', id, *from.track, from.start, from.is_operator);
+      write_legacy_flow('f', id, *slice.track, arrow->lands, from.is_operator);
     }
     close(slice);
   }
@@ -135,6 +135,7 @@ class PerfettoWriter final : public TraceWriter {
       }
     }
     write_event(uuid_of(*slice.track), slice.start, rendered(*slice.shape), [&](pbf_writer& out) {
+      for (const Details* details : slice.all_details()) event_ += rendered(*details);
       out.add_uint32(event::kType, type);
       for (const auto& [key, integer] : slice.args) {
         pbf_writer arg(out, event::kAnnotations);
@@ -146,8 +147,8 @@ class PerfettoWriter final : public TraceWriter {
     });
   }
 
-  void write_legacy_flow(char phase, uint64_t id, const Track& track, Nanoseconds time) {
-    write_event(uuid_of(track), time, rendered(flow_shape_), [&](pbf_writer& out) {
+  void write_legacy_flow(char phase, uint64_t id, const Track& track, Nanoseconds time, bool is_backward) {
+    write_event(uuid_of(track), time, rendered(is_backward ? backward_shape_ : flow_shape_), [&](pbf_writer& out) {
       pbf_writer legacy(out, event::kLegacyEvent);
       legacy.add_int32(legacy_event::kPhase, phase);
       legacy.add_uint64(legacy_event::kUnscopedId, id);
@@ -164,6 +165,16 @@ class PerfettoWriter final : public TraceWriter {
       out.add_uint64(event::kCategoryIds, packets_.intern(interned::kCategories, shape.category));
       out.add_uint64(event::kNameId, packets_.intern(interned::kEventNames, shape.name));
       AnnotationWriter{out, packets_}.add_members(event::kAnnotations, shape.args);
+    }
+    return rendering.bytes;
+  }
+
+  std::string_view rendered(const Details& details) {
+    Rendering& rendering = details.rendering;
+    if (std::exchange(rendering.owner, packets_.generation()) != packets_.generation()) {
+      rendering.bytes.clear();
+      pbf_writer out(rendering.bytes);
+      AnnotationWriter{out, packets_}.add_members(event::kAnnotations, details.args);
     }
     return rendering.bytes;
   }
@@ -217,6 +228,7 @@ class PerfettoWriter final : public TraceWriter {
   PacketStream packets_;
   const uint64_t owner_ = new_rendering_owner();
   const Shape flow_shape_{"ac2g", "ac2g", {}, {}};
+  const Shape backward_shape_{"fwdbwd", "fwdbwd", {}, {}};
   std::string event_;
   std::array<uint64_t, kKeyNames.size()> key_ids_{};
   uint64_t keys_generation_ = 0;

@@ -85,6 +85,7 @@ SealedBlock BlockEncoder::seal(ClockPair now) {
   size_t payload_size = 0;
   for (const std::string_view piece : pieces) payload_size += piece.size();
   SealedBlock block{.header = {}, .compressed = compress(pieces, payload_size)};
+  block.header.flags = flags_;
   block.header.records = records_;
   block.header.first = std::min(first_, last_);
   block.header.last = last_;
@@ -94,7 +95,7 @@ SealedBlock BlockEncoder::seal(ClockPair now) {
 
   std::apply([](auto&... encoders) { (encoders.clear(), ...); }, tables_);
   texts_.clear();
-  rows_ = records_ = 0;
+  rows_ = records_ = flags_ = 0;
   first_ = kMaxTime;
   last_ = 0;
   return block;

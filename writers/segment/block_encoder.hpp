@@ -25,6 +25,9 @@ class BlockEncoder {
     std::get<TableEncoder<Record>>(tables_).add(record, texts_);
     ++rows_;
     if constexpr (kIsActivity<Record>) ++records_;
+    if constexpr (std::same_as<Record, Range>) {
+      if (record.kind == RangeKind::Step) flags_ |= kHoldsSteps;
+    }
     if constexpr (TimedRecord<Record> && !std::same_as<Record, OpenRange>) {
       if (record.has_times()) {
         first_ = std::min({first_, record.start, record.end});
@@ -42,8 +45,8 @@ class BlockEncoder {
   // The host threads of the calls and ranges so far, each once.
   [[nodiscard]] std::vector<uint32_t> threads() const;
 
-  // Leaves the encoder empty. The header's flags, process, sequence and records_before are for
-  // the SegmentWriter to set.
+  // Leaves the encoder empty. The header's process, sequence, records_before and other flags are
+  // for the SegmentWriter to set.
   SealedBlock seal(ClockPair now);
 
  private:
@@ -60,6 +63,7 @@ class BlockEncoder {
   size_t rows_when_full_;
   size_t rows_ = 0;
   uint32_t records_ = 0;
+  uint16_t flags_ = 0;
   Nanoseconds first_ = kMaxTime;
   Nanoseconds last_ = 0;
   std::unique_ptr<ZSTD_CCtx_s, FreeCompressor> compressor_;

@@ -41,6 +41,7 @@ constexpr uint64_t kRequired = 1;
 // Block flags. Unknown ones in the low byte are ignored; in the high byte they are required.
 constexpr uint16_t kFactsBlock = 1;
 constexpr uint16_t kOlderSegmentsDeleted = 2;
+constexpr uint16_t kHoldsSteps = 4;
 constexpr uint16_t kRequiredBlockFlags = 0xff00;
 
 // The recording clock and CLOCK_MONOTONIC at one moment. Both are 0 in an imported recording.

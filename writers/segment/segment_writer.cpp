@@ -90,7 +90,7 @@ std::string SegmentWriter::segment_path() const {
 }
 
 std::string SegmentWriter::framed(SealedBlock& block, uint16_t flags) const {
-  block.header.flags = flags | flags_;
+  block.header.flags |= flags | flags_;
   block.header.process = process_;
   block.header.sequence = sequence_;
   block.header.records_before = records_;

@@ -71,6 +71,7 @@ void Session::api_callback(OpenCall& call, CUpti_ApiCallbackSite site) const {
   CUpti_CallbackData data{};
   data.callbackSite = site;
   data.functionName = call.name;
+  data.functionParams = call.parameters;
   data.functionReturnValue = &call.call.result;
   data.symbolName = call.kernel;
   data.contextUid = place_of(current_context()).context;

@@ -30,6 +30,7 @@ struct OpenCall {
   Call call;
   const char* name = nullptr;
   const char* kernel = nullptr;
+  const void* parameters = nullptr;  // Only of kernel launches.
   uint64_t client_data = 0;
   bool nested = false;
   bool recorded = false;

@@ -30,9 +30,10 @@ uint32_t current_correlation();
 
 // `body` returns a CUresult or nothing.
 template <class Body>
-CUresult traced_call(Api api, const char* function, const Body& body, const char* kernel) {
+CUresult traced_call(Api api, const char* function, const Body& body, const char* kernel,
+                     const void* parameters) {
   static const uint32_t id = call_id(api, function);  // One per lambda type, so one per function.
-  OpenCall open{.call = {.api = api, .id = id}, .name = function, .kernel = kernel};
+  OpenCall open{.call = {.api = api, .id = id}, .name = function, .kernel = kernel, .parameters = parameters};
   begin_call(open);
   CUresult result = CUDA_SUCCESS;
   try {
@@ -50,9 +51,10 @@ CUresult traced_call(Api api, const char* function, const Body& body, const char
 }
 
 template <class Body>
-CUresult driver_call(const char* function, const Body& body, const char* kernel = nullptr) {
+CUresult driver_call(const char* function, const Body& body, const char* kernel = nullptr,
+                     const void* parameters = nullptr) {
   const CUresult status = driver_status();
-  return status == CUDA_SUCCESS ? traced_call(Api::Driver, function, body, kernel) : status;
+  return status == CUDA_SUCCESS ? traced_call(Api::Driver, function, body, kernel, parameters) : status;
 }
 
 }  // namespace cudasim

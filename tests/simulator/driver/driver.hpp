@@ -52,6 +52,7 @@ CUcontext primary_context(int device);
 CUfunction make_function(const char* name);
 const char* name_of(CUfunction function);
 
+uint32_t id_of(CUstream stream);
 uint32_t id_of(CUgraph graph);
 uint32_t id_of(CUgraphExec graph);
 uint64_t id_of(CUgraphNode node);

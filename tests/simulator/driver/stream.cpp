@@ -27,6 +27,10 @@ CUstream_st& find_stream(CUstream handle) {
   return model().streams.at(handle);
 }
 
+uint32_t id_of(CUstream stream) {
+  return locked([&](Model& /*state*/) { return find_stream(stream).id; });
+}
+
 // The default stream and the blocking streams wait for each other.
 Nanos ready_time(const CUstream_st& stream) {
   const CUctx_st& context = *stream.context;

@@ -14,19 +14,21 @@ cudaError_t remember(cudaError_t result);
 
 // For the few calls that create no context.
 template <class Body>
-cudaError_t contextless_call(const char* function, const Body& body, const char* kernel = nullptr) {
+cudaError_t contextless_call(const char* function, const Body& body, const char* kernel = nullptr,
+                             const void* parameters = nullptr) {
   const cudaError_t status = start_runtime();
   if (status != cudaSuccess) return remember(status);
-  return remember(static_cast<cudaError_t>(traced_call(Api::Runtime, function, body, kernel)));
+  return remember(static_cast<cudaError_t>(traced_call(Api::Runtime, function, body, kernel, parameters)));
 }
 
 template <class Body>
-cudaError_t runtime_call(const char* function, const Body& body, const char* kernel = nullptr) {
+cudaError_t runtime_call(const char* function, const Body& body, const char* kernel = nullptr,
+                         const void* parameters = nullptr) {
   const auto with_context = [&] {
     ensure_context();
     return body();
   };
-  return contextless_call(function, with_context, kernel);
+  return contextless_call(function, with_context, kernel, parameters);
 }
 
 }  // namespace cudasim

@@ -1,4 +1,4 @@
-#include "inject/segment_hook.hpp"
+#include "inject/helper_process.hpp"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -17,11 +17,6 @@
 namespace gputape {
 namespace {
 
-// The command is $1 and the path is $2, so the path is never read as shell text. The command's
-// output goes to standard error, because the job's standard output must stay as it is.
-constexpr const char* kScript =
-    R"(sh -c "$1"' "$1"' gputape "$2" </dev/null >&2 || )"
-    R"(printf 'gputape: the --on-segment command failed with status %s for %s\n' "$?" "$2" >&2)";
 constexpr size_t kStackSize = size_t{256} << 10;
 
 struct Launch {
@@ -54,13 +49,12 @@ int spawn_and_leave(void* argument) {
 
 }  // namespace
 
-SegmentHook::SegmentHook(std::string command) : command_(std::move(command)) {
-  if (!command_.empty()) environment_ = untraced_environment();
+HelperProcess::HelperProcess(bool is_needed) {
+  if (is_needed) environment_ = untraced_environment();
 }
 
-int SegmentHook::run(const std::string& segment_path) {
-  if (command_.empty()) return 0;
-  std::vector<std::string> words = {"sh", "-c", kScript, "gputape", command_, segment_path};
+int HelperProcess::run(const char* script, std::vector<std::string> words) {
+  words.insert(words.begin(), {"sh", "-c", script, "gputape"});
   const auto pointers_to = [](std::vector<std::string>& texts) {
     std::vector<char*> pointers(texts.size() + 1);
     std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });

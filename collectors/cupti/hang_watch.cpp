@@ -1,0 +1,220 @@
+#include "collectors/cupti/hang_watch.hpp"
+
+#include <algorithm>
+
+#include "collectors/cupti/layouts.hpp"
+#include "collectors/threads.hpp"
+#include "common/clock.hpp"
+
+namespace gputape::cupti {
+namespace {
+
+// Far more than a driver queues.
+constexpr size_t kLaunchSlots = 32768;
+constexpr size_t kMostListed = 2048;
+constexpr size_t kMostNameBytes = 4'000'000;
+constexpr size_t kLongestName = 4096;
+
+// The stream of the commonest launches. The _ptsz forms have the same parameters.
+std::optional<CUstream> stream_of(std::string_view name, const void* parameters) {
+  if (parameters == nullptr) return std::nullopt;
+  const auto as = [&]<class Parameters>(Parameters /*tag*/) -> const Parameters& {
+    return *static_cast<const Parameters*>(parameters);
+  };
+  if (name.starts_with("__")) return std::nullopt;
+  name = shown_call_name(name);
+  if (name == "cudaLaunchKernel") return as(cudaLaunchKernel_v7000_params{}).stream;
+  if (name == "cudaLaunchKernelExC") return as(cudaLaunchKernelExC_v11060_params{}).config->stream;
+  if (name == "cudaGraphLaunch") return as(cudaGraphLaunch_v10000_params{}).stream;
+  if (name == "cudaMemcpyAsync") return as(cudaMemcpyAsync_v3020_params{}).stream;
+  if (name == "cudaMemsetAsync") return as(cudaMemsetAsync_v3020_params{}).stream;
+  if (name == "cuLaunchKernel") return as(cuLaunchKernel_params{}).hStream;
+  if (name == "cuLaunchKernelEx") return as(cuLaunchKernelEx_params{}).config->hStream;
+  if (name == "cuGraphLaunch") return as(cuGraphLaunch_params{}).hStream;
+  return std::nullopt;
+}
+
+uint32_t own_thread_id() {
+  thread_local const uint32_t kId = current_thread_id();
+  return kId;
+}
+
+}  // namespace
+
+HangWatch::HangWatch(CollectorHost& host, const Api& api, BufferPool& pool, int64_t timeout,
+                     Flushes flushes)
+    : host_(host),
+      api_(api),
+      pool_(pool),
+      timeout_(timeout),
+      flushes_(std::move(flushes)),
+      launches_(kLaunchSlots) {}
+
+int64_t HangWatch::interval() const { return std::min(timeout_ / 10, 500 * kMillisecond); }
+
+Text HangWatch::keep(std::string_view name) {
+  name = name.substr(0, kLongestName);
+  if (const auto known = names_.find(name); known != names_.end()) return *known;
+  if (name_bytes_ > kMostNameBytes) return "(name not kept)";
+  name_bytes_ += name.size() + sizeof(std::string);
+  return *names_.emplace(name).first;
+}
+
+void HangWatch::note_call(const KnownCall& call, const CUpti_CallbackData& data) {
+  const Nanoseconds now = read_clock(host_.clock());
+  std::unique_lock lock(mutex_);
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    // Of nested calls the outermost counts.
+    calls_.try_emplace(own_thread_id(), InCall{&call, now});
+    return;
+  }
+  const auto own = calls_.find(own_thread_id());
+  if (own == calls_.end() || own->second.call != &call) return;
+  const Nanoseconds since = own->second.since;
+  calls_.erase(own);
+  if (data.functionReturnValue != nullptr && *static_cast<const int*>(data.functionReturnValue) != 0) return;
+
+  const bool waited_for_all = call.name.starts_with("cudaDeviceSynchronize") ||
+                              call.name.starts_with("cuCtxSynchronize");
+  if (!rescued_.empty() && call.role == CallRole::Waits &&
+      (waited_for_all || now - since > interval())) {
+    alive_at_ = now;
+  }
+  lock.unlock();
+  if (call.role == CallRole::StartsWork) note_launch(call, data, since);
+}
+
+void HangWatch::note_launch(const KnownCall& call, const CUpti_CallbackData& data, Nanoseconds time) {
+  PendingWork work{{}, time, data.correlationId, data.contextUid};
+  if (const auto stream = stream_of(call.name, data.functionParams); stream && api_.stream_id != nullptr) {
+    const bool is_per_thread = call.name.find("_ptsz") != std::string::npos;
+    if (api_.stream_id(data.context, *stream, is_per_thread ? 1 : 0, &work.stream) != CUPTI_SUCCESS)
+      work.stream = kNoId;
+  }
+  // CUPTI sets the symbol only for these.
+  const bool is_kernel = call.name.find("LaunchKernel") != std::string::npos && data.symbolName != nullptr;
+  const std::lock_guard lock(mutex_);
+  work.name = is_kernel ? keep(data.symbolName) : shown_call_name(call.name);
+  launches_[work.correlation % kLaunchSlots] = work;
+}
+
+void HangWatch::note_record(const auto& record, std::string_view name) {
+  PendingWork& launch = launches_[record.correlationId % kLaunchSlots];
+  const bool is_known = launch.correlation == record.correlationId;
+  if (const Timed times = times_of(record); times.has_times()) {
+    alive_at_ = std::max(alive_at_, times.end);
+    // A graph has more records to come.
+    if (is_known && record.graphId == 0) launch.launched = 0;
+  } else if (rescued_at_ == 0) {
+    // It is only one that CUPTI could not time.
+  } else if (rescued_.size() < kMostListed) {
+    rescued_.push_back({keep(name), is_known ? launch.launched : 0, record.correlationId,
+                        record.contextId, record.streamId});
+  } else {
+    ++unlisted_;
+  }
+}
+
+void HangWatch::note_delivery(const Buffer& buffer) {
+  const std::lock_guard lock(mutex_);
+  for (const uint32_t offset : buffer.record_offsets) {
+    const auto& record = *reinterpret_cast<const CUpti_Activity*>(buffer.bytes.get() + offset);
+    if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+      const Buffer::Name& name = buffer.kernel_names[field_at<uint64_t>(record, offsetof(KernelRecord, name))];
+      note_record(as<KernelRecord>(record), {buffer.name_bytes.data() + name.offset, name.size});
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+      note_record(as<CopyRecord>(record), "Memcpy");
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+      note_record(as<PeerCopyRecord>(record), "Memcpy PtoP");
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+      note_record(as<MemsetRecord>(record), "Memset");
+    }
+  }
+}
+
+void HangWatch::check(bool is_collecting) {
+  const Nanoseconds now = read_clock(host_.clock());
+  const bool is_withheld = is_collecting && pool_.lent(awaited_serial_).buffers != 0;
+  std::unique_lock lock(mutex_);
+  if (!is_collecting) {
+    alive_at_ = now;
+    calls_.clear();
+  }
+  if (rescued_at_ != 0 && (rescued_.empty() || alive_at_ > rescued_at_)) {
+    rescued_.clear();
+    rescued_at_ = unlisted_ = 0;
+  }
+  if (!is_withheld) {
+    if (rescued_.empty()) alive_at_ = std::max(alive_at_, awaited_since_ != 0 ? awaited_since_ : now);
+    awaited_serial_ = pool_.last_serial();
+    awaited_since_ = now;
+  }
+  const bool is_overdue = now - alive_at_ >= timeout_;
+  const bool has_rescued = !rescued_.empty();
+  const bool has_news = !is_reported_ || calls_.size() != reported_calls_;
+  const bool wants_rescue = is_withheld && is_overdue && (!is_reported_ || now - awaited_since_ >= timeout_);
+  lock.unlock();
+
+  if (is_collecting) flushes_.request_plain();
+  if (wants_rescue) {
+    rescue(now);
+  } else if (is_overdue ? has_rescued && has_news : is_reported_) {
+    report(now, !is_overdue);
+  }
+}
+
+// The state is saved first, since the flush may hang with the GPU.
+void HangWatch::rescue(Nanoseconds now) {
+  StallReport before = describe(now, false);
+  if (before.pending.empty()) return;
+  is_reported_ = true;
+  awaited_since_ = now;
+  host_.save_stall(std::move(before));
+  {
+    const std::lock_guard lock(mutex_);
+    rescued_at_ = read_clock(host_.clock());
+  }
+  const bool has_answered = flushes_.force();
+  std::unique_lock lock(mutex_);
+  // What ended before the flush came back is no news about the work that it gave up.
+  rescued_at_ = std::max(rescued_at_, alive_at_);
+  const bool is_over = has_answered && (rescued_.empty() || now - alive_at_ < timeout_);
+  lock.unlock();
+  report(now, is_over);
+}
+
+void HangWatch::report(Nanoseconds now, bool is_over) {
+  is_reported_ = !is_over;
+  host_.save_stall(describe(now, is_over));
+  if (is_over) return;
+  host_.warn("launched GPU work has not finished for " + duration_text(timeout_) +
+                 "; `gputape hang` on the recording says what the job is waiting for",
+             false);
+}
+
+StallReport HangWatch::describe(Nanoseconds now, bool is_over) {
+  const std::lock_guard lock(mutex_);
+  if (!is_over) stalled_since_ = alive_at_;
+  StallReport report{{stalled_since_, now, is_over, !rescued_.empty(), unlisted_}, {}, {}};
+  if (is_over) return report;
+  report.pending = rescued_;
+  if (rescued_.empty()) {
+    // A launch into a capture has no record, but is no older than the buffer that is withheld.
+    std::ranges::copy_if(launches_, std::back_inserter(report.pending), [&](const PendingWork& work) {
+      return work.launched != 0 && work.launched >= std::min(alive_at_, awaited_since_) - timeout_;
+    });
+  }
+  std::ranges::stable_sort(report.pending, {}, &PendingWork::launched);
+  if (report.pending.size() > kMostListed) {
+    report.stall.unlisted += report.pending.size() - kMostListed;
+    report.pending.resize(kMostListed);
+  }
+  for (const auto& [thread, blocked] : calls_) {
+    if (report.blocked.size() < kMostListed)
+      report.blocked.push_back({shown_call_name(blocked.call->name), blocked.since, thread});
+  }
+  reported_calls_ = calls_.size();
+  return report;
+}
+
+}  // namespace gputape::cupti

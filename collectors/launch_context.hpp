@@ -1,0 +1,89 @@
+#pragma once
+
+// What collectors learn from one another. They include only this, and inject/ wires it up.
+
+#include <array>
+#include <atomic>
+#include <span>
+#include <string>
+
+#include "common/trace_set.hpp"
+#include "writers/records.hpp"
+
+namespace gputape {
+
+// What a range means for the counting of steps. Each has its own way of marking them.
+enum class StepRole : uint8_t { None, Chosen, Profiler, Optimizer };
+
+class StepMarkers {
+ public:
+  // Pass the result on when the range ends, unless it is None.
+  virtual StepRole range_began(std::string_view name) noexcept = 0;
+  virtual void range_ended(StepRole role, std::string_view name) noexcept = 0;
+  // For a range that any thread may end. True if its role is Chosen.
+  virtual bool started(std::string_view name) noexcept = 0;
+  virtual void marked(std::string_view name) noexcept = 0;
+  virtual void gradient_scale_updated() noexcept = 0;
+
+ protected:
+  ~StepMarkers() = default;
+};
+
+// The ranges and operators that are open on one thread, and so around whatever it launches.
+class LaunchContext {
+ public:
+  struct Scope {
+    uint64_t key = 0;
+    FrameKind kind = FrameKind::Range;
+    StepRole step_role = StepRole::None;
+    std::string name;
+    std::string args;  // For the collector that opened it.
+
+    // Of a backward operator: its forward operator, and the module in which backward() was called.
+    bool is_backward = false;
+    uint64_t sequence = 0;
+    uint64_t autograd_thread = 0;
+    Origin forward;
+    FrameId module_at_start = 0;
+  };
+
+  // Throws std::bad_alloc.
+  static LaunchContext& of_this_thread();
+
+  // The reference lasts until the next open() or close().
+  Scope& open(uint64_t key, FrameKind kind, std::string_view name);
+  // Null if it is not open here. Valid until the next open().
+  const Scope* close(uint64_t key);
+  [[nodiscard]] std::span<Scope> scopes() { return {scopes_.data(), depth_}; }
+
+  // Within a backward operator, gives the line and module of its forward operator.
+  [[nodiscard]] Origin attribute(Origin here) const;
+
+ private:
+  std::array<Scope, 64> scopes_;
+  size_t depth_ = 0;
+};
+
+class Wiring {
+ public:
+  // The calling thread's stacks, as far as `wanted` has them.
+  virtual Origin stacks_here(TraceSet wanted) noexcept = 0;
+  virtual Origin origin_of_launch() noexcept = 0;
+  // With the scopes too, since a replay runs outside them.
+  virtual Origin origin_of_graph_node() noexcept = 0;
+  virtual StepMarkers& steps() = 0;
+  // cudaProfilerStart or cudaProfilerStop.
+  virtual void on_profiler_call(bool starts) = 0;
+
+  // What is recorded now. Empty between windows.
+  std::atomic<TraceSet> collecting{};
+  // That, and what a graph captured between windows will need.
+  std::atomic<TraceSet> attributing{};
+  // What began later is in no window.
+  std::atomic<Nanoseconds> collected_until{0};
+
+ protected:
+  ~Wiring() = default;
+};
+
+}  // namespace gputape

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collectors/frame_table.hpp"
+#include "collectors/python/api.hpp"
+
+namespace gputape::python {
+
+// The paths of nn.Modules, such as "Model.layers.2.attn.q". A module does not know its own, so when
+// a new one turns up, the main thread is asked to look through Python's objects for its parents.
+// Until then it goes by the name of its class.
+class ModuleNames {
+ public:
+  // `on_stack` gives the modules that the calling thread is in, since gc.freeze() hides the others.
+  ModuleNames(const Api& api, FrameTable& frames, std::function<std::vector<Object*>()> on_stack);
+
+  // Without the GIL. The module must be alive.
+  FrameId frame_of(const Object* module);
+  // With the GIL.
+  void name_new_ones();
+
+ private:
+  struct Entry {
+    std::string path;  // Empty while the frame is provisional.
+    FrameId frame = 0;
+  };
+  using Paths = std::unordered_map<Object*, std::string>;
+
+  static Object* on_freed(Object* self, Object* reference);
+  [[nodiscard]] std::vector<Owned> all_modules() const;
+  void for_each_child(Object* module, const auto& use) const;
+  Paths paths_of(const std::vector<Owned>& modules);
+  void keep(Object* module, std::string path);
+
+  const Api& api_;
+  FrameTable& frames_;
+  const std::function<std::vector<Object*>()> on_stack_;
+  std::atomic<bool> wants_search_{false};
+  std::atomic<int64_t> next_search_{0};
+
+  // Never held while Python allocates, which can free a module.
+  std::mutex mutex_;
+  std::unordered_map<const Object*, Entry> entries_;
+  size_t provisional_ = 0;
+
+  // Under the GIL.
+  std::unordered_map<const Object*, const Object*> module_of_reference_;
+  std::map<std::string, uint32_t> models_of_class_;
+  uint32_t searches_ = 0;
+  int64_t rest_after_search_ = 0;
+};
+
+}  // namespace gputape::python

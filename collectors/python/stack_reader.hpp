@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "collectors/frame_table.hpp"
+#include "collectors/python/module_names.hpp"
+#include "collectors/python/raw_frames.hpp"
+
+namespace gputape::python {
+
+// Gives the calling thread's Python line and nn.Module, without the GIL. It is never destroyed.
+class StackReader {
+ public:
+  // Throws std::runtime_error, with cause and remedy.
+  StackReader(const Api& api, FrameTable& frames);
+
+  // Throws std::runtime_error once, if the frames are not as they should be, and then gives nothing.
+  Origin read(bool wants_line, bool wants_module);
+
+  // With the GIL.
+  void name_new_modules() { modules_.name_new_ones(); }
+
+ private:
+  enum class State : uint8_t { Unchecked, Sound, Off };
+  struct Known;
+  struct Cache;
+
+  bool check();
+  Known examine(std::span<const RawFrame> stack, bool wants_line);
+  [[nodiscard]] bool is_module_call(const RawFrame& raw) const;
+  [[nodiscard]] std::vector<Object*> modules_on_stack() const;
+
+  FrameTable& frames_;
+  const RawFrames raw_;
+  ModuleNames modules_;
+  std::atomic<State> state_{State::Unchecked};
+};
+
+}  // namespace gputape::python

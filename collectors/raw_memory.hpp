@@ -1,0 +1,16 @@
+#pragma once
+
+// Reading another library's objects by offset.
+
+#include <cstring>
+
+namespace gputape {
+
+template <class Field>
+Field field_at(const void* object, size_t offset) {
+  Field field;
+  std::memcpy(static_cast<void*>(&field), static_cast<const char*>(object) + offset, sizeof field);
+  return field;
+}
+
+}  // namespace gputape

@@ -1,0 +1,201 @@
+#include "collectors/steps/step_counter.hpp"
+
+#include <utility>
+
+#include "collectors/threads.hpp"
+#include "common/clock.hpp"
+
+namespace gputape::steps {
+namespace {
+
+constexpr std::string_view kOptimizerPrefix = "Optimizer.step#";
+constexpr size_t kStepsPerWake = 1024;
+constexpr size_t kMostWaitingSteps = 32768;
+constexpr size_t kLongestLabel = 256;
+
+}  // namespace
+
+StepCounter::StepCounter(CollectorHost& host, const Wiring& wiring, StepListener& listener,
+                         bool is_on, std::string chosen)
+    : host_(host), wiring_(wiring), listener_(listener), chosen_(std::move(chosen)), is_on_(is_on) {}
+
+void StepCounter::under_lock(const auto& body) noexcept {
+  if (!is_on_) return;
+  guarded([&] {
+    const std::lock_guard lock(mutex_);
+    body(read_clock(host_.clock()));
+  });
+}
+
+void StepCounter::start() {
+  under_lock([&](Nanoseconds now) { begin(now); });
+}
+
+bool StepCounter::is_chosen(std::string_view name) const {
+  const std::string_view chosen = chosen_;
+  return chosen.ends_with('*') ? name.starts_with(chosen.substr(0, chosen.size() - 1))
+                               : !chosen.empty() && name == chosen;
+}
+
+void StepCounter::begin(Nanoseconds time) {
+  start_ = time;
+  next_ = current_ + (time == 0 ? 0 : 1);
+  listener_.on_step_began(current_, time);
+}
+
+void StepCounter::end(Nanoseconds time, std::string_view label) {
+  const Nanoseconds start = start_.exchange(0);
+  if (start == 0) return;
+  const Step step{current_++, {start, std::max(start, time)}, std::string(label.substr(0, kLongestLabel))};
+  has_steps_ = true;
+  duration_ = step.times.end - start;
+  if (start <= wiring_.collected_until) {
+    const std::lock_guard lock(ended_mutex_);
+    if (ended_.size() < kMostWaitingSteps) {
+      ended_.push_back(step);
+    } else {
+      host_.losses().add(LossReason::MemoryLimit, 1, step.times);
+    }
+    if (ended_.size() == kStepsPerWake) host_.wake();
+  }
+  listener_.on_step_ended(step.number, step.times.end);
+}
+
+void StepCounter::end_step(std::string_view label) noexcept {
+  under_lock([&](Nanoseconds now) {
+    has_explicit_steps_ = true;
+    cycle_.finish();
+    end(now, label);
+    begin(now);
+  });
+}
+
+StepRole StepCounter::range_began(std::string_view name) noexcept {
+  if (!is_on_.load(std::memory_order_relaxed)) return StepRole::None;
+  StepRole role = StepRole::None;
+  if (is_chosen(name)) {
+    role = StepRole::Chosen;
+    under_lock([&](Nanoseconds now) {
+      if (open_chosen_ranges_++ != 0 || has_explicit_steps_) return;
+      has_steps_ = true;
+      begin(now);
+    });
+  } else if (name.starts_with(kStepPrefix)) {
+    role = StepRole::Profiler;
+    under_lock([&](Nanoseconds now) {
+      if (!chosen_.empty() || has_explicit_steps_) return;
+      if (profiler_step_ended_ != 0) end(std::exchange(profiler_step_ended_, 0));
+      if (!cycle_.empty()) end(cycle_.finish());
+      is_in_profiler_step_ = true;
+      profiler_step_has_optimizer_ = false;
+      has_steps_ = true;
+      begin(now);
+    });
+  } else if (name.starts_with(kOptimizerPrefix) && !has_optimizer_hook_) {
+    // A subclass's call of super().step() has a range of its own.
+    guarded([&] {
+      const auto scopes = LaunchContext::of_this_thread().scopes();
+      if (std::ranges::count(scopes, StepRole::Optimizer, &LaunchContext::Scope::step_role) == 0)
+        role = StepRole::Optimizer;
+    });
+  }
+  return role;
+}
+
+void StepCounter::range_ended(StepRole role, std::string_view name) noexcept {
+  if (role == StepRole::Optimizer) {
+    if (!has_optimizer_hook_) optimizer_stepped(std::hash<std::string_view>()(name) | 1);
+    return;
+  }
+  under_lock([&](Nanoseconds now) {
+    if (role == StepRole::Chosen) {
+      if (open_chosen_ranges_ == 0 || --open_chosen_ranges_ != 0 || has_explicit_steps_) return;
+      end(now);
+      begin(0);
+    } else if (std::exchange(is_in_profiler_step_, false) && !has_explicit_steps_) {
+      // torch.profiler opens one more after the last iteration.
+      if (!profiler_step_has_optimizer_) {
+        profiler_step_ended_ = now;
+        return;
+      }
+      end(now);
+      begin(now);
+    }
+  });
+}
+
+void StepCounter::marked(std::string_view name) noexcept {
+  if (!is_chosen(name)) return;
+  under_lock([&](Nanoseconds now) {
+    if (has_explicit_steps_) return;
+    end(now);
+    begin(now);
+  });
+}
+
+void StepCounter::gradient_scale_updated() noexcept { optimizer_stepped(OptimizerCycle::kScaleUpdate); }
+
+void StepCounter::optimizer_stepped(uint64_t optimizer) noexcept {
+  under_lock([&](Nanoseconds now) {
+    if (!chosen_.empty() || has_explicit_steps_) return;
+    if (is_in_profiler_step_) {
+      profiler_step_has_optimizer_ = true;
+      return;
+    }
+    profiler_step_ended_ = 0;
+    has_steps_ = true;
+    if (cycle_.is_of_next_step(optimizer)) end_optimizer_cycle();
+    cycle_.add(optimizer, now);
+    next_ = current_ + 2;
+    if (cycle_.is_complete()) end_optimizer_cycle();
+  });
+}
+
+void StepCounter::end_optimizer_cycle() {
+  const Nanoseconds time = cycle_.finish();
+  end(time);
+  begin(time);
+}
+
+Range StepCounter::to_record(const Step& step, std::string& name) {
+  name = std::string(kStepPrefix) + std::to_string(step.number);
+  Range record;
+  static_cast<Timed&>(record) = step.times;
+  record.name = name;
+  record.category = kAnnotationCategory;
+  record.domain = step.label;
+  record.kind = RangeKind::Step;
+  return record;
+}
+
+bool StepCounter::drain(RecordSink& sink) {
+  std::vector<Step> ended;
+  {
+    const std::lock_guard lock(ended_mutex_);
+    ended.swap(ended_);
+  }
+  std::string name;
+  for (const Step& step : ended) sink.add(to_record(step, name));
+  return false;
+}
+
+void StepCounter::complete_block(segment::BlockEncoder& encoder) {
+  const uint64_t number = current_;
+  const Nanoseconds start = start_;
+  if (encoder.empty() || !has_steps_ || start == 0 || number != current_) return;
+  std::string name;
+  const Step step{number, {start, read_clock(host_.clock())}, {}};
+  OpenRange open{to_record(step, name)};
+  open.unfinished = true;
+  encoder.add(open);
+}
+
+void StepCounter::request_stop() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !is_on_.exchange(false)) return;
+  if (!cycle_.empty()) end(cycle_.finish());
+  // What follows the last marker is no step.
+  if (open_chosen_ranges_ == 0) start_ = 0;
+}
+
+}  // namespace gputape::steps

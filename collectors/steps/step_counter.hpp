@@ -1,0 +1,97 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "collectors/collector.hpp"
+#include "collectors/launch_context.hpp"
+#include "collectors/steps/optimizer_cycle.hpp"
+
+namespace gputape::steps {
+
+// Called in order, mostly on the job's threads. A time may lie a little in the past.
+class StepListener {
+ public:
+  // The step is under way, or with a time of 0 is the next to begin.
+  virtual void on_step_began(uint64_t step, Nanoseconds time) = 0;
+  virtual void on_step_ended(uint64_t step, Nanoseconds time) = 0;
+
+ protected:
+  ~StepListener() = default;
+};
+
+// Cuts the run into steps, by the best kind of marker that the job has.
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final.
+class StepCounter final : public Collector, public StepMarkers {
+ public:
+  // `chosen` is --step-on.
+  StepCounter(CollectorHost& host, const Wiring& wiring, StepListener& listener, bool is_on,
+              std::string chosen);
+
+  // Step 0 begins.
+  void start();
+
+  StepRole range_began(std::string_view name) noexcept override;
+  void range_ended(StepRole role, std::string_view name) noexcept override;
+  bool started(std::string_view name) noexcept override {
+    return is_chosen(name) && range_began(name) == StepRole::Chosen;
+  }
+  void marked(std::string_view name) noexcept override;
+  void gradient_scale_updated() noexcept override;
+  void optimizer_stepped(uint64_t optimizer) noexcept;
+  // From now on optimizer_stepped() hears of them, and their ranges are ignored.
+  void note_optimizer_hook() { has_optimizer_hook_ = true; }
+  // gputape_step().
+  void end_step(std::string_view label) noexcept;
+
+  [[nodiscard]] bool has_steps() const { return has_steps_; }
+  [[nodiscard]] uint64_t current_step() const { return current_; }
+  // The first that has certainly not begun.
+  [[nodiscard]] uint64_t next_step() const { return next_; }
+  // Of the latest that ended, or 0.
+  [[nodiscard]] Nanoseconds step_duration() const { return duration_; }
+
+  bool drain(RecordSink& sink) override;
+  void complete_block(segment::BlockEncoder& encoder) override;
+  void request_stop() override;
+
+ private:
+  struct Step {
+    uint64_t number = 0;
+    Timed times;
+    std::string label;
+  };
+
+  void under_lock(const auto& body) noexcept;
+  [[nodiscard]] bool is_chosen(std::string_view name) const;
+  void end_optimizer_cycle();
+  void begin(Nanoseconds time);
+  void end(Nanoseconds time, std::string_view label = {});
+  [[nodiscard]] static Range to_record(const Step& step, std::string& name);
+
+  CollectorHost& host_;
+  const Wiring& wiring_;
+  StepListener& listener_;
+  const std::string chosen_;
+  std::atomic<bool> is_on_;
+  std::atomic<bool> has_optimizer_hook_{false};
+  std::atomic<bool> has_steps_{false};
+  std::atomic<uint64_t> current_{0};
+  std::atomic<uint64_t> next_{1};
+  std::atomic<Nanoseconds> start_{0};  // 0 between steps.
+  std::atomic<Nanoseconds> duration_{0};
+
+  std::mutex mutex_;
+  bool has_explicit_steps_ = false;
+  uint32_t open_chosen_ranges_ = 0;
+  bool is_in_profiler_step_ = false;
+  bool profiler_step_has_optimizer_ = false;
+  Nanoseconds profiler_step_ended_ = 0;  // It counts only once another follows.
+  OptimizerCycle cycle_;
+
+  // Apart, because the listener may wait for CUPTI and the encoding thread must not.
+  std::mutex ended_mutex_;
+  std::vector<Step> ended_;
+};
+
+}  // namespace gputape::steps

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "collectors/torch/layout.hpp"
+
+namespace gputape::torch {
+
+// What an observer hears of. Each includes those before it, and costs the job more.
+enum class Detail : uint8_t { Annotations, Operators, Inputs };
+
+// at::ObserverContext. PyTorch deletes it through the virtual destructor.
+struct Context {
+  virtual ~Context() = default;
+};
+
+// An at::RecordFunctionCallback with room to spare. It is passed by value, on the stack, where the
+// callee does not see the excess.
+class Callback {
+ public:
+  using Start = std::unique_ptr<Context> (*)(const void* record);
+  using End = void (*)(const void* record, Context* context);
+
+  Callback(const Layout& layout, Start start, End end, Detail detail) {
+    set(layout.callback.start, start);
+    set(layout.callback.end, end);
+    set(layout.callback.sampling, 1.0);
+    if (detail != Detail::Annotations)
+      std::memset(&bytes_[layout.callback.scopes], 1, layout.callback.scope_count);
+    set(layout.callback.scopes + layout.record.user_scope, true);
+    set(layout.callback.needs_inputs, detail == Detail::Inputs);
+  }
+
+ private:
+  void set(size_t offset, auto value) {
+    std::memcpy(&bytes_[offset], static_cast<const void*>(&value), sizeof value);
+  }
+
+  alignas(8) std::array<char, 128> bytes_{};
+};
+
+}  // namespace gputape::torch

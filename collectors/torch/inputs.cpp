@@ -1,0 +1,196 @@
+// An operator's inputs as bytes, and those bytes as torch.profiler's JSON.
+
+#include <algorithm>
+#include <vector>
+
+#include "collectors/torch/op.hpp"
+#include "collectors/torch/tensor_view.hpp"
+
+namespace gputape::torch {
+namespace {
+
+// The bytes are LEB128 numbers. Each input starts with its kind.
+enum Kind : uint8_t {
+  Other,
+  Scalar,
+  ScalarList,
+  TensorList,  // Then a count, and that many tensors.
+  Strided,     // Then the type, a count, the sizes and the strides.
+  Unstrided,   // The same without strides.
+};
+
+// torch.profiler gives no sizes for a longer list of tensors, and no type for one of scalars.
+constexpr size_t kLongestList = 30;
+
+class InputWriter {
+ public:
+  InputWriter(const Library& library, std::span<char> out)
+      : library_(library), next_(out.data()), end_(out.data() + out.size()) {}
+
+  [[nodiscard]] const char* position() const { return next_; }
+  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
+
+  void add(const Value& value) {
+    const auto& tags = library_.layout.value;
+    if (value.tag == tags.tensor_tag) {
+      has_sizes(value) ? add_tensor(value) : add_number(Other);
+    } else if (value.tag == tags.list_tag) {
+      add_list(value);
+    } else {
+      add_number(is_scalar(value) ? Scalar : Other);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_scalar(const Value& value) const {
+    return value.tag < 64 && (library_.layout.value.scalar_tags >> value.tag & 1) != 0;
+  }
+
+  [[nodiscard]] bool has_sizes(const Value& value) const {
+    return value.tag == library_.layout.value.tensor_tag &&
+           value.payload != library_.undefined_tensor &&
+           TensorView(library_.layout, value.payload).has_plain_sizes();
+  }
+
+  void add_list(const Value& list) {
+    const auto& items = member_at<std::vector<Value>>(list.payload, library_.layout.value.list_items);
+    if (!library_.is_tensor_list(&list)) {
+      const bool are_scalars = items.empty() || (items.size() <= kLongestList && is_scalar(items[0]));
+      add_number(are_scalars ? ScalarList : Other);
+    } else if (std::ranges::all_of(items, [&](const Value& item) { return has_sizes(item); })) {
+      const size_t count = items.size() <= kLongestList ? items.size() : 0;
+      add_number(TensorList);
+      add_number(count);
+      for (const Value& item : std::span(items).first(count)) add_tensor(item);
+    } else {
+      add_number(Other);
+    }
+  }
+
+  void add_tensor(const Value& value) {
+    const TensorView tensor(library_.layout, value.payload);
+    // Found before the writes, any of which might alias them as far as the compiler knows.
+    const auto sizes = tensor.sizes();
+    const auto strides = tensor.strides();
+    const bool has_strides = tensor.has_strides();
+    add_number(has_strides ? Strided : Unstrided);
+    add_number(tensor.type());
+    add_number(sizes.size());
+    for (const int64_t size : sizes) add_number(size);
+    if (!has_strides) return;
+    for (const int64_t stride : strides) add_number(stride);
+  }
+
+  void add_number(uint64_t number) {
+    for (; next_ != end_; number >>= 7) {
+      *next_++ = static_cast<char>(number < 0x80 ? number : number | 0x80);
+      if (number < 0x80) return;
+    }
+    has_overflowed_ = true;
+  }
+
+  const Library& library_;
+  char* next_;
+  char* const end_;
+  bool has_overflowed_ = false;
+};
+
+class InputPrinter {
+ public:
+  explicit InputPrinter(std::string_view bytes) : bytes_(bytes) {}
+
+  void append_to(std::string& json) {
+    for (bool is_first = true; !bytes_.empty(); is_first = false) {
+      if (!is_first) append_to_both(",");
+      types_ += is_first ? "\"" : ",\"";
+      types_ += print_input();
+      types_ += '"';
+    }
+    json.append("\"Input Dims\":[").append(sizes_);
+    json.append("],\"Input Strides\":[").append(strides_);
+    json.append("],\"Input type\":[").append(types_).append("]");
+  }
+
+ private:
+  // Gives its type.
+  std::string_view print_input() {
+    const uint64_t kind = take_number();
+    if (kind == Strided || kind == Unstrided) return print_tensor(kind);
+    append_to_both("[");
+    for (uint64_t left = kind == TensorList ? take_count() : 0; left != 0; --left) {
+      print_tensor(take_number());
+      if (left != 1) append_to_both(",");
+    }
+    append_to_both("]");
+    if (kind == TensorList) return "TensorList";
+    if (kind == ScalarList) return "ScalarList";
+    return kind == Scalar ? "Scalar" : "";
+  }
+
+  std::string_view print_tensor(uint64_t kind) {
+    const uint64_t type = take_number();
+    const uint64_t dimensions = take_count();
+    print_numbers(dimensions, sizes_);
+    print_numbers(kind == Strided ? dimensions : 0, strides_);
+    // From the library, since "long int" or "long" depends on the compiler that built it.
+    const Library& library = found_library();
+    if (type >= library.layout.scalar_type_count) return {};
+    return field_at<std::string_view>(library.types + type * library.layout.type.size,
+                                      library.layout.type.name);
+  }
+
+  void print_numbers(uint64_t count, std::string& out) {
+    out += '[';
+    for (uint64_t i = 0; i < count; ++i) {
+      if (i != 0) out += ',';
+      out += std::to_string(static_cast<int64_t>(take_number()));
+    }
+    out += ']';
+  }
+
+  void append_to_both(std::string_view text) {
+    sizes_ += text;
+    strides_ += text;
+  }
+
+  uint64_t take_count() {
+    const uint64_t count = take_number();
+    return std::min<uint64_t>(count, bytes_.size());
+  }
+
+  uint64_t take_number() {
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
+      const auto byte = static_cast<uint8_t>(bytes_.front());
+      bytes_.remove_prefix(1);
+      number |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) break;
+    }
+    return number;
+  }
+
+  std::string_view bytes_;
+  std::string sizes_;
+  std::string strides_;
+  std::string types_;
+};
+
+}  // namespace
+
+Op::Copied Op::copy_inputs(std::span<char> out) const noexcept {
+  if (library_.types == nullptr) return {};
+  InputWriter writer(library_, out);
+  size_t size = 0;
+  for (const Value& value : field_at<std::span<const Value>>(record_, at().inputs)) {
+    writer.add(value);
+    if (writer.has_overflowed()) return {size, false};
+    size = writer.position() - out.data();
+  }
+  return {size, true};
+}
+
+void append_inputs_json(std::string_view inputs, std::string& json) {
+  if (!inputs.empty()) InputPrinter(inputs).append_to(json);
+}
+
+}  // namespace gputape::torch

@@ -1,0 +1,115 @@
+#include "collectors/torch/observer.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+
+namespace gputape::torch {
+namespace {
+
+std::atomic<Listener*> current_listener{nullptr};
+std::atomic<const Library*> current_library{nullptr};
+
+// Held across fork, so that no child inherits PyTorch's own lock from a change of ours.
+std::mutex changes;
+bool is_exiting = false;
+
+// PyTorch carries this from an operator's begin to its end, wherever that is, then deletes it.
+struct OpenOp final : Context {
+  explicit OpenOp(Listener& listener) : listener(listener) {}
+
+  static void* operator new(size_t size, const void* record) noexcept;
+  static void operator delete(void* memory);
+
+  Listener& listener;
+  Memo memo;
+};
+
+// Spares each operator a malloc and a free. The slots belong to no thread, since a range can
+// outlive the one that began it. An operator's record is on the stack, and its address picks the
+// slot, so each thread keeps coming back to a few.
+struct alignas(64) Slot {
+  std::array<std::byte, sizeof(OpenOp)> memory;
+  std::atomic<bool> is_taken;
+};
+
+constexpr unsigned kSlotBits = 9;
+std::array<Slot, size_t{1} << kSlotBits> slots;
+
+void* OpenOp::operator new(size_t size, const void* record) noexcept {
+  Slot& slot = slots[reinterpret_cast<uintptr_t>(record) * 0x9e3779b97f4a7c15 >> (64 - kSlotBits)];
+  return slot.is_taken.exchange(true, std::memory_order_acquire) ? std::malloc(size) : &slot;
+}
+
+void OpenOp::operator delete(void* memory) {
+  if (reinterpret_cast<uintptr_t>(memory) - reinterpret_cast<uintptr_t>(&slots) < sizeof slots) {
+    static_cast<Slot*>(memory)->is_taken.store(false, std::memory_order_release);
+  } else {
+    std::free(memory);
+  }
+}
+
+std::unique_ptr<Context> on_start(const void* record) {
+  Listener* const listener = current_listener.load(std::memory_order_acquire);
+  if (listener == nullptr) return nullptr;
+  std::unique_ptr<OpenOp> open(new (record) OpenOp(*listener));
+  const Op op(*current_library.load(std::memory_order_relaxed), record);
+  if (open == nullptr || !listener->begin(op, open->memo)) return nullptr;
+  return open;
+}
+
+void on_end(const void* record, Context* context) {
+  if (context == nullptr) return;
+  const auto& open = static_cast<const OpenOp&>(*context);
+  open.listener.end(Op(*current_library.load(std::memory_order_relaxed), record), open.memo);
+}
+
+// Called after the layout check has made PyTorch construct its list of observers, so that the exit
+// handler runs before that list is destroyed.
+void watch_fork_and_exit() {
+  static std::atomic<bool> is_watching{false};
+  if (is_watching.exchange(true)) return;
+  const auto unlock = [] { changes.unlock(); };
+  pthread_atfork([] { changes.lock(); }, unlock, unlock);
+  const int failed = std::atexit([] {
+    const std::lock_guard lock(changes);
+    is_exiting = true;
+  });
+  if (failed != 0) throw std::bad_alloc();
+}
+
+std::string lesser_problems(const Library& library, bool wants_inputs) {
+  const std::string first = wants_inputs ? library.inputs_problem : "";
+  const std::string& second = library.collectives_problem;
+  return first + (first.empty() || second.empty() ? "" : "; ") + second;
+}
+
+}  // namespace
+
+Observer::Attached Observer::attach(Listener& listener, Detail detail) {
+  auto [library, problem] = find_library();
+  if (library == nullptr) return {nullptr, std::move(problem)};
+  watch_fork_and_exit();
+  Attached attached{std::unique_ptr<Observer>(new Observer(*library)),
+                    lesser_problems(*library, detail == Detail::Inputs)};
+  if (library->types == nullptr) detail = std::min(detail, Detail::Operators);
+  const Callback callback(library->layout, on_start, on_end, detail);
+  const std::lock_guard lock(changes);
+  if (is_exiting) return {};
+  if (current_listener != nullptr) return {nullptr, "PyTorch is already being observed"};
+  current_library = library;
+  attached.observer->handle_ = library->add_global_callback(callback);
+  current_listener = &listener;
+  return attached;
+}
+
+Observer::~Observer() {
+  if (handle_ == 0) return;
+  const std::lock_guard lock(changes);
+  current_listener = nullptr;
+  if (!is_exiting) library_.remove_callback(handle_);
+}
+
+}  // namespace gputape::torch

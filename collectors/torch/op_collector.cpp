@@ -1,0 +1,254 @@
+#include "collectors/torch/op_collector.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "collectors/threads.hpp"
+#include "common/clock.hpp"
+
+namespace gputape::torch {
+namespace {
+
+constexpr std::string_view kScaleUpdate = "aten::_amp_update_scale_";
+constexpr std::string_view kBackwardWrapper = "autograd::engine::evaluate_function";
+constexpr size_t kMostOpenRanges = 1024;
+constexpr size_t kLongestName = 4096;
+
+constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
+
+uint64_t key_of(const OpCollector::Notes& notes) { return reinterpret_cast<uintptr_t>(&notes); }
+
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final.
+class Forwarder final : public Listener {
+ public:
+  std::atomic<OpCollector* (*)(bool) noexcept> find{nullptr};
+
+  bool begin(const Op& op, Memo& memo) noexcept override {
+    OpCollector* collector = find.load(std::memory_order_relaxed)(true);
+    if (collector == nullptr) return false;
+    auto& notes = memo.emplace<OpCollector::Notes>();
+    try {
+      collector->begin(op, notes);
+    } catch (const std::bad_alloc&) {
+      notes.start = 0;
+    }
+    return notes.collector != nullptr;
+  }
+
+  void end(const Op& op, const Memo& memo) noexcept override {
+    const auto& notes = memo.get<OpCollector::Notes>();
+    // In a forked child, what the parent began is the parent's.
+    if (notes.collector != find.load(std::memory_order_relaxed)(false)) return;
+    try {
+      notes.collector->end(op, notes);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the operator is lost.
+    }
+  }
+};
+
+constinit Forwarder forwarder;
+
+}  // namespace
+
+Listener& listener_for(OpCollector* (*find)(bool begins) noexcept) {
+  forwarder.find = find;
+  return forwarder;
+}
+
+OpCollector::OpCollector(CollectorHost& host, Wiring& wiring, size_t memory_budget)
+    : host_(host), wiring_(wiring), clock_(host.clock()), queues_(host, memory_budget) {}
+
+ThreadQueue& OpCollector::own_queue() {
+  ThreadQueue* queue = queues_.find();
+  return queue != nullptr ? *queue : *queues_.add_for_current_thread();
+}
+
+void OpCollector::begin(const Op& op, Notes& notes) {
+  if (stopped_.load(std::memory_order_relaxed)) return;
+  notes.collector = this;
+  const std::string_view name = op.name();
+  const bool is_annotation = op.is_user_annotation();
+  if (is_annotation) notes.step_role = wiring_.steps().range_began(name);
+  // The step itself is recorded in its place.
+  if (notes.step_role == StepRole::Profiler) return;
+
+  LaunchContext& context = LaunchContext::of_this_thread();
+  LaunchContext::Scope* scope = nullptr;
+  if (!op.is_async()) {
+    scope = &context.open(key_of(notes), is_annotation ? FrameKind::Range : FrameKind::Operator, name);
+    scope->step_role = notes.step_role;
+  }
+  note_origin(op, context, scope, notes);
+
+  // A range may reach into the next window.
+  const TraceSet wanted = is_annotation ? wiring_.attributing : wiring_.collecting;
+  if (!wanted.has(Traced::Ops)) return;
+  if (scope != nullptr) copy_args(op, wanted.has(Traced::Shapes), scope->args);
+  notes.thread = own_queue().thread();
+  notes.start = read_clock(clock_);
+  if (!is_annotation) return;
+  const Event begun{.times = {notes.start, 0},
+                    .id = ++last_id_,
+                    .thread = notes.thread,
+                    .is_annotation = true,
+                    .ends_elsewhere = op.is_async()};
+  if (enqueue(begun, name, {})) notes.id = begun.id;
+}
+
+void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope,
+                              Notes& notes) {
+  const TraceSet wanted = wiring_.attributing.load() & kPythonStacks;
+  const bool has_stacks = !wanted.empty();
+  const Origin here = has_stacks ? wiring_.stacks_here(wanted) : Origin();
+  const int64_t sequence = op.sequence_number();
+  if (scope != nullptr && op.is_backward_node()) {
+    // The wrapper goes on to reduce and accumulate the node's gradients.
+    const auto scopes = context.scopes();
+    const bool is_wrapped = scopes.size() > 1 && scope[-1].name.starts_with(kBackwardWrapper);
+    for (LaunchContext::Scope& part : scopes.last(is_wrapped ? 2 : 1)) {
+      part.is_backward = true;
+      part.sequence = sequence + 1;
+      part.autograd_thread = op.forward_thread();
+      part.forward = has_stacks ? forward_origins_.find(op.forward_thread(), sequence) : Origin();
+      part.module_at_start = here.module;
+    }
+  }
+  if (!has_stacks) return;
+  notes.origin = context.attribute(here);
+  if (sequence >= 0 && !op.is_backward_node()) forward_origins_.add(op.thread(), sequence, notes.origin);
+}
+
+void OpCollector::copy_args(const Op& op, bool wants_shapes, std::string& args) {
+  if (op.is_collective()) {
+    op.append_collective_json(args);
+  } else if (wants_shapes) {
+    std::array<char, 4096> inputs;
+    args.assign(inputs.data(), op.copy_inputs(inputs).size);
+  }
+}
+
+void OpCollector::end(const Op& op, const Notes& notes) {
+  const Nanoseconds now = notes.start == 0 ? 0 : read_clock(clock_);
+  const LaunchContext::Scope* scope = LaunchContext::of_this_thread().close(key_of(notes));
+  const std::string_view name = op.name();
+  if (notes.start != 0 && !stopped_.load(std::memory_order_relaxed)) {
+    const bool is_backward = scope != nullptr && scope->is_backward;
+    const Origin origin = is_backward && scope->forward != Origin() ? scope->forward : notes.origin;
+    const uint64_t sequence = is_backward ? scope->sequence : op.sequence_number() + 1;
+    const uint64_t autograd_thread = is_backward ? scope->autograd_thread : op.thread();
+    enqueue({.times = {notes.start, now},
+             .id = notes.id,
+             .sequence = sequence,
+             .autograd_thread = sequence == 0 ? 0 : autograd_thread,
+             .python = origin.python,
+             .module = origin.module,
+             .thread = notes.thread,
+             .is_annotation = op.is_user_annotation(),
+             .is_backward = is_backward,
+             .is_collective = op.is_collective(),
+             .ends_elsewhere = op.is_async() || own_queue().thread() != notes.thread},
+            name, scope != nullptr ? scope->args : std::string_view());
+  }
+  if (notes.step_role != StepRole::None) {
+    wiring_.steps().range_ended(notes.step_role, name);
+  } else if (name == kScaleUpdate) {
+    wiring_.steps().gradient_scale_updated();
+  }
+}
+
+bool OpCollector::enqueue(Event event, std::string_view name, std::string_view args) {
+  name = name.substr(0, kLongestName);
+  event.name_size = static_cast<uint32_t>(name.size());
+  event.args_size = static_cast<uint32_t>(args.size());
+  const size_t size = sizeof event + padded(name.size() + args.size());
+  ThreadQueue& queue = own_queue();
+  auto* room = reinterpret_cast<char*>(queue.reserve(size));
+  if (room == nullptr) {
+    if (event.times.end != 0) host_.losses().add(LossReason::MemoryLimit, 1, event.times);
+    return false;
+  }
+  std::memcpy(room, &event, sizeof event);
+  name.copy(room + sizeof event, name.size());
+  args.copy(room + sizeof event + name.size(), args.size());
+  queue.commit(size);
+  return true;
+}
+
+bool OpCollector::drain(RecordSink& sink) {
+  const auto use = [&](ThreadQueue& /*queue*/, std::span<const std::byte> events) {
+    while (!events.empty()) {
+      Event event;
+      std::memcpy(static_cast<void*>(&event), events.data(), sizeof event);
+      const auto* name = reinterpret_cast<const char*>(events.data() + sizeof event);
+      handle(event, {name, event.name_size}, {name + event.name_size, event.args_size}, sink);
+      events = events.subspan(sizeof event + padded(event.name_size + event.args_size));
+    }
+  };
+  return queues_.drain(use, [](ThreadQueue& /*queue*/) {});
+}
+
+void OpCollector::handle(const Event& event, std::string_view name, std::string_view args,
+                         RecordSink& sink) {
+  if (event.times.end == 0) {
+    if (ended_early_.erase(event.id) != 0) return;
+    // The oldest is only no longer listed: its end still brings the whole range.
+    if (open_.size() == kMostOpenRanges) open_.erase(open_.begin());
+    open_.emplace(event.id, Opened{event, std::string(name)});
+    opened_since_listed_ = true;
+    return;
+  }
+  if (event.id != 0 && open_.erase(event.id) == 0) {
+    if (ended_early_.size() == kMostOpenRanges) ended_early_.erase(ended_early_.begin());
+    ended_early_.insert(event.id);
+  }
+  if (event.times.start > wiring_.collected_until) return;
+  Range record = to_record(event, name);
+  if (!args.empty()) record.args = event.is_collective ? args : json_of(args);
+  sink.add(record);
+}
+
+Range OpCollector::to_record(const Event& event, std::string_view name) {
+  Range record;
+  static_cast<Timed&>(record) = event.times;
+  record.name = name;
+  record.category = event.is_annotation ? Text(kAnnotationCategory, &annotation_memo_)
+                                        : Text(kOperatorCategory, &operator_memo_);
+  record.kind = event.ends_elsewhere ? RangeKind::AcrossThreads : RangeKind::Nested;
+  record.thread = event.thread;
+  record.origin = {event.python, event.module};
+  record.sequence = event.sequence;
+  record.autograd_thread = event.autograd_thread;
+  record.is_backward = event.is_backward;
+  return record;
+}
+
+const std::string& OpCollector::json_of(std::string_view inputs) {
+  constexpr size_t kMostJsonBytes = 1'000'000;
+  constexpr size_t kBytesPerEntry = 128;
+  if (json_bytes_ > kMostJsonBytes) {
+    json_of_inputs_.clear();
+    json_bytes_ = 0;
+  }
+  const auto [entry, is_new] = json_of_inputs_.try_emplace(key_ = inputs, "{");
+  std::string& json = entry->second;
+  if (is_new) {
+    append_inputs_json(inputs, json);
+    json += '}';
+    json_bytes_ += kBytesPerEntry + json.size();
+  }
+  return json;
+}
+
+void OpCollector::complete_block(segment::BlockEncoder& encoder) {
+  if (!std::exchange(opened_since_listed_, false) && encoder.empty()) return;
+  const Nanoseconds now = read_clock(clock_);
+  for (const auto& [id, range] : open_) {
+    if (range.event.times.start > wiring_.collected_until) continue;
+    OpenRange record{to_record(range.event, range.name)};
+    record.end = now;
+    record.unfinished = true;
+    encoder.add(record);
+  }
+}
+
+}  // namespace gputape::torch

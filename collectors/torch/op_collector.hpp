@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <unordered_map>
+
+#include "collectors/collector.hpp"
+#include "collectors/launch_context.hpp"
+#include "collectors/thread_queues.hpp"
+#include "collectors/torch/forward_origins.hpp"
+#include "collectors/torch/observer.hpp"
+
+namespace gputape::torch {
+
+// Queues operators and record_function ranges on the job's threads, as one event at their end.
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final.
+class OpCollector final : public Collector {
+ public:
+  OpCollector(CollectorHost& host, Wiring& wiring, size_t memory_budget);
+
+  // From an operator's begin to its end.
+  struct Notes {
+    OpCollector* collector = nullptr;
+    Nanoseconds start = 0;  // 0 if it is not recorded.
+    uint64_t id = 0;        // Of a range that is listed as open.
+    Origin origin;
+    uint32_t thread = 0;
+    StepRole step_role = StepRole::None;
+  };
+  // Both throw std::bad_alloc.
+  void begin(const Op& op, Notes& notes);
+  void end(const Op& op, const Notes& notes);
+
+  bool drain(RecordSink& sink) override;
+  void complete_block(segment::BlockEncoder& encoder) override;
+  void request_stop() override { stopped_ = true; }
+
+ private:
+  // In a queue, the name and the args follow.
+  struct Event {
+    Timed times;  // The end is 0 for a range that has only begun.
+    uint64_t id = 0;
+    uint64_t sequence = 0;
+    uint64_t autograd_thread = 0;
+    FrameId python = 0;
+    FrameId module = 0;
+    uint32_t thread = 0;
+    uint32_t name_size = 0;
+    uint32_t args_size = 0;
+    bool is_annotation = false;
+    bool is_backward = false;
+    bool is_collective = false;  // Then the args are JSON, and else copied inputs.
+    bool ends_elsewhere = false;
+  };
+
+  struct Opened {
+    Event event;
+    std::string name;
+  };
+
+  ThreadQueue& own_queue();
+  void note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope, Notes& notes);
+  static void copy_args(const Op& op, bool wants_shapes, std::string& args);
+  bool enqueue(Event event, std::string_view name, std::string_view args);
+
+  void handle(const Event& event, std::string_view name, std::string_view args, RecordSink& sink);
+  Range to_record(const Event& event, std::string_view name);
+  const std::string& json_of(std::string_view inputs);
+
+  CollectorHost& host_;
+  Wiring& wiring_;
+  const clockid_t clock_;
+  std::atomic<bool> stopped_{false};
+  std::atomic<uint64_t> last_id_{0};
+  ThreadQueues<ThreadQueue> queues_;
+  ForwardOrigins forward_origins_;
+
+  // For the encoding thread alone.
+  alignas(64) std::map<uint64_t, Opened> open_;
+  std::set<uint64_t> ended_early_;  // Their end was in a queue that was drained first.
+  bool opened_since_listed_ = false;
+  std::unordered_map<std::string, std::string> json_of_inputs_;
+  size_t json_bytes_ = 0;
+  std::string key_;
+  TextMemo operator_memo_;
+  TextMemo annotation_memo_;
+};
+
+// The listener for the whole process, since PyTorch's observers outlive a fork. `find` gives the
+// collector of this process, or null; `begins` is false for the end of an operator.
+Listener& listener_for(OpCollector* (*find)(bool begins) noexcept);
+
+}  // namespace gputape::torch

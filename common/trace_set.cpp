@@ -1,0 +1,70 @@
+#include "common/trace_set.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace gputape {
+namespace {
+
+// In the order of Traced.
+constexpr auto kNames = std::to_array<std::string_view>(
+    {"kernel", "memcpy", "memset", "api", "sync", "overhead", "nvtx", "steps", "ops", "api-all",
+     "alloc", "shapes", "python", "modules", "native"});
+constexpr Traced kFirstOffByDefault = Traced::ApiAll;
+
+}  // namespace
+
+TraceSet TraceSet::defaults() {
+  TraceSet set;
+  set.bits_ = bit(kFirstOffByDefault) - 1;
+  return set;
+}
+
+TraceSet TraceSet::parse(std::string_view list) {
+  uint32_t named = 0;
+  uint32_t added = 0;
+  uint32_t removed = 0;
+  while (!list.empty()) {
+    std::string_view name = list.substr(0, list.find_first_of(", "));
+    list.remove_prefix(std::min(list.size(), name.size() + 1));
+    if (name.empty()) continue;
+    uint32_t& group = name[0] == '+' ? added : name[0] == '-' ? removed : named;
+    if (&group != &named) name.remove_prefix(1);
+    const auto* found = std::ranges::find(kNames, name);
+    if (found == kNames.end()) {
+      TraceSet all;
+      all.bits_ = UINT32_MAX;
+      throw std::invalid_argument("'" + std::string(name) + "' is not one of " + all.names());
+    }
+    group |= bit(static_cast<Traced>(found - kNames.begin()));
+  }
+  TraceSet set;
+  set.bits_ = ((named != 0 ? named : defaults().bits_) | added) & ~removed;
+  return set.completed();
+}
+
+TraceSet TraceSet::completed() const {
+  TraceSet set = *this;
+  // A launch's stacks are stored with its call.
+  if (has(Traced::ApiAll) || has_any(kAllStacks)) set |= {Traced::Api};
+  if (has(Traced::Shapes)) set |= {Traced::Ops};
+  return set;
+}
+
+bool TraceSet::needs_cupti() const {
+  return has_any({Traced::Kernel, Traced::Memcpy, Traced::Memset, Traced::Api, Traced::Sync,
+                  Traced::Overhead, Traced::Alloc});
+}
+
+std::string TraceSet::names() const {
+  std::string list;
+  for (size_t index = 0; index < kNames.size(); ++index) {
+    if (!has(static_cast<Traced>(index))) continue;
+    if (!list.empty()) list += ',';
+    list += kNames[index];
+  }
+  return list;
+}
+
+}  // namespace gputape

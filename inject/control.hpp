@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "collectors/steps/step_counter.hpp"
+#include "common/control_messages.hpp"
+#include "inject/recorder.hpp"
+#include "inject/trace_export.hpp"
+#include "inject/windows.hpp"
+
+namespace gputape {
+
+// The thread that answers `gputape ctl`, and hands finished captures to whoever asked for them.
+class Control {
+ public:
+  // Call it on a thread of the job. `on_tick` runs on ours, a few times a second.
+  Control(Recorder& recorder, Windows& windows, const steps::StepCounter& steps,
+          const Settings& settings, std::function<void()> on_tick);
+
+  void start();
+  void wake() { wakeup_.notify(); }
+  // After the last flush. Waits a moment if a capture is under way.
+  void finish();
+
+  // Why steps cannot be captured, or empty.
+  [[nodiscard]] std::string lack_of_steps() const;
+
+ private:
+  void run();
+  bool answer_requests(const std::string& folder);
+  control::Message answer(const control::Message& request);
+  [[nodiscard]] control::Message status(const char* result) const;
+  void hand_over(const Windows::Done& done, bool is_on_disk);
+
+  Recorder& recorder_;
+  Windows& windows_;
+  const steps::StepCounter& steps_;
+  const Settings& settings_;
+  const std::function<void()> on_tick_;
+  TraceExport export_;
+  Wakeup wakeup_;
+  std::atomic<bool> is_running_{false};
+  std::atomic<bool> is_handing_over_{false};
+};
+
+}  // namespace gputape

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "collectors/cupti/cupti_collector.hpp"
+#include "inject/recorder.hpp"
+
+namespace gputape {
+
+// CUPTI as the windows see it. It starts with CUDA or, under --paused, with the first window.
+class GpuSource {
+ public:
+  GpuSource(Recorder& recorder, Wiring& wiring, const Settings& settings)
+      : recorder_(recorder), wiring_(wiring), settings_(settings) {}
+
+  // As the driver starts. False, after a warning, if GPU work cannot be recorded.
+  bool on_cuda_start();
+  // The recording that on_cuda_start() was for cannot be made.
+  void give_up();
+
+  // Turns CUPTI on as far as `trace` has it, or off if that is empty.
+  void collect(TraceSet trace);
+  uint64_t mark_launches(bool is_last);
+  bool has_delivered(uint64_t mark);
+  void flush_for_exit();
+
+  // The program is about to start a CUPTI client of its own.
+  static void note_other_client();
+  void step_aside();
+  // Whether this thread is in a call of ours to CUPTI, which may call our entry points.
+  static bool is_in_cupti();
+
+ private:
+  void start(TraceSet trace, bool is_late);
+  void warn(const std::exception& error);
+
+  Recorder& recorder_;
+  Wiring& wiring_;
+  const Settings& settings_;
+  std::atomic<cupti::CuptiCollector*> collector_{nullptr};
+
+  std::mutex mutex_;
+  cupti::FoundCupti library_;  // Set while CUPTI waits to be started.
+  TraceSet wanted_;
+  bool is_exiting_ = false;
+};
+
+}  // namespace gputape

@@ -1,0 +1,107 @@
+#include "tools/timeline/origins.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/file_names.hpp"
+#include "tools/timeline/stored_args.hpp"
+
+namespace gputape {
+namespace {
+
+// From the innermost outwards.
+void for_each_frame(FrameId id, const LoadedBlock& block, const auto& use) {
+  // As deep as the recorder goes, whatever a file says.
+  constexpr int kDeepest = 1024;
+  constexpr size_t kLongestText = 4096;
+  for (int depth = 0; depth < kDeepest; ++depth) {
+    const auto found = block.frames.find(id);
+    if (id == 0 || found == block.frames.end()) return;
+    Frame frame = found->second;
+    frame.name = frame.name.view.substr(0, kLongestText);
+    frame.file = frame.file.view.substr(0, kLongestText);
+    use(frame);
+    id = frame.outer < id ? frame.outer : 0;
+  }
+}
+
+void append_frame(std::string& stack, const std::string& frame) {
+  constexpr size_t kLongestStack = 65536;
+  if (stack.size() < kLongestStack) stack.append(stack.empty() ? "" : ";").append(frame);
+}
+
+std::shared_ptr<const Launcher> launcher_of_node(const Origin& origin, LoadedBlock& block, Symbolizer& symbolizer) {
+  constexpr size_t kMostRanges = 64;
+  auto launcher = std::make_shared<Launcher>();
+  launcher->is_node = true;
+  launcher->site = site_of(origin, block, symbolizer);
+  std::vector<std::string>& ranges = launcher->node_ranges;
+  for_each_frame(origin.scope, block, [&](const Frame& frame) {
+    if (frame.kind == FrameKind::Range && ranges.size() < kMostRanges) ranges.emplace_back(frame.name.view);
+    if (frame.kind != FrameKind::Operator) return;
+    launcher->outermost_op = Operator::named(frame.name.view);
+    if (!launcher->op) launcher->op = launcher->outermost_op;
+    if (frame.file.view.empty()) return;
+    Members args;
+    add_stored_args(frame.file.view, args);
+    // Every replay would have the number of the capture.
+    std::erase_if(args, [](const Member& member) { return member.key == "Seq"; });
+    launcher->collective = Collective::in(args);
+  });
+  std::ranges::reverse(ranges);
+  if (!ranges.empty()) launcher->node_details.args.push_back({"ranges", List(ranges.begin(), ranges.end())});
+  return launcher;
+}
+
+}  // namespace
+
+bool is_users_file(std::string_view path) {
+  const auto is_in = [&](std::string_view package) {
+    const size_t at = path.rfind(package);
+    return at != std::string_view::npos && (at == 0 || path.substr(0, at).ends_with("-packages/"));
+  };
+  return !is_in("torch/") && !path.ends_with("gputape/__init__.py") && !path.ends_with("contextlib.py") &&
+         !path.starts_with("<eval_with_key>") && !path.starts_with("<frozen ");
+}
+
+std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block, Symbolizer& symbolizer) {
+  if (origin.python == 0 && origin.module == 0 && origin.native == 0) return nullptr;
+  std::shared_ptr<const Site>& known = block.sites[{origin.python, origin.module, origin.native}];
+  if (known) return known;
+
+  std::string module;
+  std::string line;
+  std::string python;
+  std::string native;
+  for_each_frame(origin.module, block, [&](const Frame& frame) { module = frame.name.view; });
+  for_each_frame(origin.python, block, [&](const Frame& frame) {
+    if (line.empty() && is_users_file(frame.file.view))
+      line = fmt::format("{}:{}", base_name(frame.file.view), frame.line);
+    append_frame(python, fmt::format("{}({}): {}", frame.file.view, frame.line, frame.name.view));
+  });
+  for_each_frame(origin.native, block, [&](const Frame& frame) { append_frame(native, symbolizer.describe(frame)); });
+  auto site = std::make_shared<Site>(std::move(module), std::move(line));
+  if (!python.empty()) site->stacks.args.push_back({"Call stack", std::move(python)});
+  if (!native.empty()) site->stacks.args.push_back({"Native stack", std::move(native)});
+  return known = std::move(site);
+}
+
+std::shared_ptr<const Launcher> own_launcher_of(const GpuWork& work, const Shape& shape,
+                                                LoadedBlock& block, Symbolizer& symbolizer) {
+  if (work.origin != Origin()) return launcher_of_node(work.origin, block, symbolizer);
+  if (work.args.view.empty()) return nullptr;
+  auto launcher = std::make_shared<Launcher>();
+  launcher->is_stored = true;
+  launcher->collective = Collective::in(shape.args);
+  const auto* op = find_arg<std::string>(shape.args, "operator");
+  const auto* module = find_arg<std::string>(shape.args, "module");
+  const auto* line = find_arg<std::string>(shape.args, "line");
+  if (op != nullptr) launcher->outermost_op = launcher->op = Operator::named(*op);
+  if (module != nullptr || line != nullptr)
+    launcher->site = std::make_shared<Site>(module != nullptr ? *module : "", line != nullptr ? *line : "");
+  launcher->is_whole = launcher->op || launcher->site;
+  return launcher->is_whole || launcher->collective ? launcher : nullptr;
+}
+
+}  // namespace gputape
