@@ -6,6 +6,7 @@ collectors = declare_dependency(
       'cupti/api.cpp',
       'cupti/buffer_pool.cpp',
       'cupti/call_callbacks.cpp',
+      'cupti/choice.cpp',
       'cupti/cupti_collector.cpp',
       'cupti/delivery.cpp',
       'cupti/hang_watch.cpp',

@@ -88,7 +88,7 @@ class ThreadQueue {
 template <class Queue>
 class ThreadQueues {
  public:
-  ThreadQueues(CollectorHost& host, size_t budget) : host_(host), pool_(host, budget) {
+  ThreadQueues(CollectorHost& host, ChunkPool& pool) : host_(host), pool_(pool) {
     const int error = pthread_key_create(
         &key_, [](void* queue) { static_cast<Queue*>(queue)->note_thread_end(); });
     if (error != 0) throw std::runtime_error("no thread-specific key is left");
@@ -150,7 +150,7 @@ class ThreadQueues {
   }
 
   CollectorHost& host_;
-  ChunkPool pool_;
+  ChunkPool& pool_;
   pthread_key_t key_{};
   std::mutex mutex_;
   std::vector<std::unique_ptr<Queue>> arrived_;

@@ -3,6 +3,7 @@
 // The options of `gputape run`, which checks them, and of libtrace.so, which reads each from the
 // variable of the same name.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -44,6 +45,9 @@ struct Settings {
   std::string on_segment;
   bool quiet = false;
 };
+
+// Without --keep-free.
+constexpr uint64_t default_keep_free(uint64_t disk_size) { return std::min<uint64_t>(disk_size / 20, 2'000'000'000); }
 
 struct Option {
   std::string_view name;         // As after "--".

@@ -78,7 +78,7 @@ void Attribution::attach_observer(TraceSet wanted) {
   }
   has_found_torch_ = has_found_torch_ || observer != nullptr || has_refused_torch_;
   if (observer == nullptr || ops_ != nullptr) return;
-  ops_ = new torch::OpCollector(recorder_, wiring_, MemoryShares(settings_.memory_limit).thread_queues);
+  ops_ = new torch::OpCollector(recorder_, wiring_, recorder_.chunks());
   recorder_.add_collector(*ops_);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "collectors/cupti/choice.hpp"
 #include "collectors/nvtx/handlers.hpp"
 #include "collectors/python/torch_hooks.hpp"
 #include "collectors/threads.hpp"
@@ -83,6 +84,14 @@ void gputape_start() {
 
 void gputape_stop() {
   gputape::guarded([] { gputape::Tracer::get().switch_window(false); });
+}
+
+// For `gputape doctor`.
+void gputape_print_cupti() {
+  gputape::guarded([] {
+    const std::string lines = gputape::cupti::describe_choice(gputape::read_settings().settings.cupti);
+    [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, lines.data(), lines.size());
+  });
 }
 
 }  // extern "C"

@@ -8,7 +8,7 @@
 /* NOLINTBEGIN(modernize-use-nullptr): this is C too. */
 
 /* Private. Looks a function of libtrace.so up once; `cache` points to itself if there is none. */
-static inline void* gputape_find(void** cache, const char* name) {
+static __inline__ void* gputape_find(void** cache, const char* name) {
   void* found = __atomic_load_n(cache, __ATOMIC_RELAXED);
   if (!found) {
     found = dlsym((void*)0, name); /* RTLD_DEFAULT, which needs _GNU_SOURCE. */
@@ -20,24 +20,24 @@ static inline void* gputape_find(void** cache, const char* name) {
 
 #define GPUTAPE_FORWARD(parameters, arguments)      \
   static void* cache;                               \
-  void* found = gputape_find(&cache, __func__);     \
+  void* found = gputape_find(&cache, __extension__ __func__);     \
   void(*function) parameters;                       \
   __builtin_memcpy(&function, &found, sizeof found); \
   if (function) function arguments
 
 /* Ends a step and begins the next. Call it at the end of each iteration. */
-static inline void gputape_step(void) { GPUTAPE_FORWARD((void), ()); }
+static __inline__ void gputape_step(void) { GPUTAPE_FORWARD((void), ()); }
 
 /* The same, and gives the step that ends a label, such as "validation". */
-static inline void gputape_step_labelled(const char* label) { GPUTAPE_FORWARD((const char*), (label)); }
+static __inline__ void gputape_step_labelled(const char* label) { GPUTAPE_FORWARD((const char*), (label)); }
 
 /* Open and close a named range on this thread. They nest with NVTX's ranges. */
-static inline void gputape_push(const char* name) { GPUTAPE_FORWARD((const char*), (name)); }
-static inline void gputape_pop(void) { GPUTAPE_FORWARD((void), ()); }
+static __inline__ void gputape_push(const char* name) { GPUTAPE_FORWARD((const char*), (name)); }
+static __inline__ void gputape_pop(void) { GPUTAPE_FORWARD((void), ()); }
 
 /* Start and stop recording. Run with --paused to record nothing before the first start. */
-static inline void gputape_start(void) { GPUTAPE_FORWARD((void), ()); }
-static inline void gputape_stop(void) { GPUTAPE_FORWARD((void), ()); }
+static __inline__ void gputape_start(void) { GPUTAPE_FORWARD((void), ()); }
+static __inline__ void gputape_stop(void) { GPUTAPE_FORWARD((void), ()); }
 
 #undef GPUTAPE_FORWARD
 

@@ -51,8 +51,9 @@ bool only_our_threads_remain() {
 
 // The rest is for the block being built, zstd and the threads' stacks.
 MemoryShares::MemoryShares(uint64_t limit)
-    : cupti(limit / 16 * 6),
-      thread_queues(limit / 16 * 2),
+    : cupti(limit / 16 * 7),
+      thread_queues(limit / 64 * 9),
+      open_ranges(limit / 64 * 3),
       frames(limit / 16 * 2),
       disk_queue(limit / 16 * 2) {}
 
@@ -60,6 +61,7 @@ Recorder::Recorder(const Settings& settings)
     : settings_(settings),
       clock_(cupti_clock()),
       facts_(settings, clock_),
+      chunks_(*this, MemoryShares(settings.memory_limit).thread_queues),
       frames_(losses_, MemoryShares(settings.memory_limit).frames),
       store_(
           settings, [this](const std::string& message) { stop(message); },

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "collectors/collector.hpp"
+#include "collectors/thread_queues.hpp"
 #include "collectors/threads.hpp"
 #include "common/runner_link.hpp"
 #include "inject/disk_writer.hpp"
@@ -19,7 +20,8 @@ struct MemoryShares {
   explicit MemoryShares(uint64_t limit);
 
   size_t cupti;
-  size_t thread_queues;  // For NVTX, and as much again for operators.
+  size_t thread_queues;
+  size_t open_ranges;
   size_t frames;
   size_t disk_queue;
 };
@@ -37,6 +39,7 @@ class Recorder final : public CollectorHost {
   void add_collector(Collector& collector);
   Facts& facts() { return facts_; }
 
+  ChunkPool& chunks() { return chunks_; }
   FrameTable& frames() { return frames_; }
   [[nodiscard]] std::string folder() const { return store_.folder(); }
   [[nodiscard]] bool has_started() const { return started_; }
@@ -80,6 +83,7 @@ class Recorder final : public CollectorHost {
   Facts facts_;
   ThreadNames thread_names_;
   LossCounters losses_;
+  ChunkPool chunks_;
   FrameTable frames_;
   SegmentStore store_;
   DiskWriter disk_;

@@ -14,7 +14,6 @@ namespace {
 
 // Only whole segments are deleted, so each is at most this share of what is kept.
 constexpr int kSegmentsPerKeptSpan = 4;
-constexpr uint64_t kMostKeptFree = 2'000'000'000;
 // The command is $1 and the path is $2, so the path is never read as shell text. The command's
 // output goes to standard error, because the job's standard output must stay as it is.
 constexpr const char* kHookScript =
@@ -40,7 +39,7 @@ std::optional<std::string> SegmentStore::lack_of_space(const std::string& folder
   if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return std::nullopt;
   const uint64_t free = disk.f_bavail * disk.f_frsize;
   const uint64_t wanted =
-      settings_.keep_free.value_or(std::min(disk.f_blocks * disk.f_frsize / 20, kMostKeptFree));
+      settings_.keep_free.value_or(default_keep_free(disk.f_blocks * disk.f_frsize));
   if (free >= wanted) return std::nullopt;
   return "the disk of " + settings_.output + " is nearly full, and its last " + size_text(free) +
          " are left for the job; free some space, record elsewhere, or lower --keep-free";

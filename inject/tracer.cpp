@@ -212,7 +212,7 @@ void Tracer::start_nvtx() {
   const StartScope scope(start_mutex_);
   try {
     if (is_wanted && !has_tried_nvtx_) {
-      nvtx_ = new nvtx::NvtxCollector(recorder_, *this, records, MemoryShares(settings.memory_limit).thread_queues);
+      nvtx_ = new nvtx::NvtxCollector(recorder_, *this, records, recorder_.chunks(), MemoryShares(settings.memory_limit).open_ranges);
       recorder_.add_collector(*nvtx_);
     }
   } catch (const std::exception& error) {

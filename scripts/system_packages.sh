@@ -11,6 +11,9 @@ packages=(
 # On other systems the user installs the equivalents, and Meson names any that it cannot find.
 command -v dpkg-query >/dev/null || exit 0
 
+# Debian's, for the tests of the report. Ubuntu has it only as a snap.
+if [[ ${1:-} == test ]] && grep -qsx ID=debian /etc/os-release; then packages+=(chromium); fi
+
 # dpkg-query fails for a package that it has never heard of, which is an answer too.
 states=$(dpkg-query -W -f '${Package}=${db:Status-Status}\n' "${packages[@]}" 2>/dev/null || true)
 missing=()

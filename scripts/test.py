@@ -30,6 +30,9 @@ def failed_suites(folder: Path, pytest_arguments: list[str]) -> list[str]:
 def main(arguments: list[str]) -> int:
     pytest_arguments = [argument for argument in arguments if argument != "--sanitize"]
     downloads.install_test_tools()
+    if "--matrix" in arguments:
+        for environment in downloads.TORCH_MATRIX.values():
+            environment.install()
     failures = []
     if "--sanitize" in arguments:
         for name, sanitizers in SANITIZED_BUILDS.items():

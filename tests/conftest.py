@@ -20,12 +20,20 @@ from scripts import downloads
 from scripts.common import ROOT
 from tests.support.build_folder import BuildFolder
 from tests.support.environment import Environment, clean_variables
+from tests.support.jobs import Tape
 from tests.support.perfetto_sql import Perfetto
+from tests.support.torch_jobs import TorchTape, build_launcher
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--gpu", action="store_true", help="use the real GPU, not the simulator")
+    parser.addoption("--matrix", action="store_true", help="use three Pythons and PyTorches")
     parser.addoption("--require-tools", action="store_true", help="fail if a tool is missing")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if metafunc.config.getoption("--matrix") and "torch_python" in metafunc.fixturenames:
+        metafunc.parametrize("torch_python", downloads.TORCH_MATRIX, indirect=True, scope="session")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects by marker.
@@ -128,11 +136,41 @@ def real_cupti(tools: Tools) -> Callable[[str], Path]:
 
 
 @pytest.fixture(scope="session")
-def torch_python(tools: Tools, on_gpu: bool) -> Path:
+def torch_python(request: pytest.FixtureRequest, tools: Tools, on_gpu: bool) -> Path:
     """A Python with pip's CUDA build of PyTorch. On a GPU, the machine's own comes first."""
+    if hasattr(request, "param"):
+        return tools.folder(downloads.TORCH_MATRIX[request.param]) / "bin" / "python"
     if on_gpu and importlib.util.find_spec("torch"):
         return Path(sys.executable)
     return tools.folder(downloads.TORCH) / "bin" / "python"
+
+
+@pytest.fixture
+def tape(cuda: Environment, build: BuildFolder, gputape: Callable[..., Any], tmp_path: Path) -> Tape:
+    return Tape(cuda, build, gputape, tmp_path / "run")
+
+
+@pytest.fixture
+def host_tape(host: Environment, build: BuildFolder, gputape: Callable[..., Any], tmp_path: Path) -> Tape:
+    """For programs that need no GPU."""
+    return Tape(host, build, gputape, tmp_path / "run")
+
+
+@pytest.fixture
+def unsanitized(build: BuildFolder) -> None:
+    if build.sanitizer_runtime is not None:
+        pytest.skip("a sanitizer changes what this measures")
+
+
+@pytest.fixture(scope="session")
+def torch_launcher(torch_python: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return build_launcher(torch_python, tmp_path_factory.mktemp("launcher"))
+
+
+@pytest.fixture
+def torch_tape(host_tape: Tape, torch_python: Path, torch_launcher: Path) -> TorchTape:
+    """For the scripts in tests/pytorch/scripts, which can launch on the simulator."""
+    return TorchTape.of(host_tape, torch_python, torch_launcher)
 
 
 @pytest.fixture(scope="session", params=downloads.PERFETTOS)

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
+#include <map>
 
 #include "common/units.hpp"
 #include "tools/errors.hpp"
-#include "tools/findings.hpp"
 #include "tools/timeline/draw.hpp"
+#include "tools/timeline/shapes.hpp"
 #include "tools/trace_files.hpp"
 #include "tools/words.hpp"
 
@@ -16,45 +18,6 @@ namespace gputape {
 namespace {
 
 constexpr uint64_t kLeastPartSize = 50'000;
-
-// A bound counts from the start of the run, or back from its end if it is negative.
-struct TimeRange {
-  static TimeRange parse(std::string_view text) {
-    if (text.empty()) return {};
-    const auto bound = [&](std::string_view part) -> std::optional<Nanoseconds> {
-      if (part.empty()) return std::nullopt;
-      return part.starts_with('-') ? -parse_duration(part.substr(1)) : parse_duration(part);
-    };
-    try {
-      const size_t colon = text.find(':');
-      if (colon == std::string_view::npos)
-        throw std::invalid_argument("expected A:B, such as 10s:12s, 1h: or -30s:");
-      const TimeRange range{bound(text.substr(0, colon)), bound(text.substr(colon + 1))};
-      if (range.start && range.end && (*range.start < 0) == (*range.end < 0) &&
-          *range.start >= *range.end) {
-        throw std::invalid_argument("the start must come before the end");
-      }
-      return range;
-    } catch (const std::invalid_argument& error) {
-      throw UsageError(fmt::format("--time {}: {}", text, error.what()));
-    }
-  }
-
-  [[nodiscard]] Span within(Nanoseconds duration) const {
-    const auto resolve = [&](Nanoseconds time) {
-      return time < 0 ? std::max<Nanoseconds>(0, duration + time) : time;
-    };
-    const Span span{resolve(start.value_or(0)), resolve(end.value_or(segment::kMaxTime))};
-    if (span.start > duration || span.start >= span.end) {
-      throw std::runtime_error(
-          fmt::format("--time selects nothing: the recording lasts {}", duration_text(duration)));
-    }
-    return span;
-  }
-
-  std::optional<Nanoseconds> start;
-  std::optional<Nanoseconds> end;
-};
 
 uint64_t parse_part_size(const ConvertOptions& options) {
   if (options.split.empty()) return 0;
@@ -78,38 +41,109 @@ void refuse_url(const ConvertOptions& options) {
                                                   : "curl -T -";
   throw UsageError(fmt::format(
       "gputape writes only local files; pipe it instead: gputape convert {} -o - {}| {} {}",
-      shell_quoted(options.inputs.front()), url.ends_with(".gz") ? "| gzip " : "", upload,
+      shell_quoted(options.inputs.paths.front()), url.ends_with(".gz") ? "| gzip " : "", upload,
       shell_quoted(url)));
 }
 
-void report(const Recording& recording, const std::vector<Tally>& tallies) {
-  for (const std::string& flaw : recording.flaws) tell("warning: " + flaw);
-  for (size_t index = 0; index < tallies.size(); ++index) {
-    const ProcessRecording& process = recording.processes[index];
-    const std::string whose = tallies.size() > 1 ? process.label() + ": " : "";
-    if (const Ending ending = ending_of(process, recording); !ending.is_whole) {
-      tell(fmt::format("warning: {}{}, so its last records are missing", whose, ending.text));
-    }
-    for (const Finding& finding : findings_of(process, tallies[index])) {
-      tell((finding.is_loss ? "warning: " : "note: ") + whose + finding.text);
-    }
+TraceFormat chosen_format(const ConvertOptions& options) {
+  if (options.format.empty()) return format_of(options.per_rank ? ".json.gz" : options.output);
+  try {
+    return format_of("." + options.format);
+  } catch (const UsageError&) {
+    throw UsageError(fmt::format("--format {}: expected json, json.gz or pftrace", options.format));
   }
+}
+
+TraceHeader header_for(const Recording& recording, const ConvertOptions& options) {
+  TraceHeader header = header_of(recording);
+  if (options.clock != "monotonic") return header;
+  const auto is_timed = [](const ProcessRecording& process) {
+    return !process.blocks.empty() && process.blocks.front().header.sealed.monotonic > 0;
+  };
+  const auto process = std::ranges::find_if(recording.processes, is_timed);
+  if (process == recording.processes.end())
+    throw std::runtime_error("--clock monotonic: the recording has no monotonic times; an import never has");
+  const BlockEntry& block = process->blocks.front();
+  header.base_time -= process->unix_time(block.header.sealed.recording, block) - block.header.sealed.monotonic;
+  header.is_monotonic = true;
+  return header;
+}
+
+// One process for each rank, since a second file for a rank would replace the first in its readers.
+void keep_one_for_each_rank(Recording& recording) {
+  const auto size_of = [](const ProcessRecording& process) { return std::pair(!process.devices.empty(), process.bytes); };
+  const bool has_ranks = recording.processes.front().process.rank != kNoRank;
+  std::map<int64_t, ProcessRecording> kept;
+  for (ProcessRecording& process : recording.processes) {
+    if (!has_ranks) process.process.rank = std::ssize(kept);
+    const int64_t rank = process.process.rank;
+    if (rank != kNoRank && !kept.contains(rank)) {
+      kept.emplace(rank, std::move(process));
+      continue;
+    }
+    if (rank != kNoRank && size_of(process) > size_of(kept.at(rank))) std::swap(process, kept.at(rank));
+    tell(fmt::format("note: {} is left out, as {}", process.label(), rank == kNoRank ? "it has no rank" : "a larger process has its rank"));
+  }
+  recording.processes.clear();
+  for (auto& [rank, process] : kept) recording.processes.push_back(std::move(process));
+}
+
+std::string convert_each_rank(Inputs& inputs, const ConvertOptions& options) {
+  keep_one_for_each_rank(inputs.recording);
+  const bool is_new = std::filesystem::create_directories(options.output);
+  std::vector<Tally> tallies;
+  std::deque<TraceFiles> files;
+  try {
+    for (ProcessRecording& process : inputs.recording.processes) {
+      const std::string path = fmt::format("{}/rank{}.pt.trace.json.gz", options.output, process.process.rank);
+      inputs.refuse_to_overwrite(path);
+      Recording alone;
+      alone.base_time = inputs.recording.base_time;
+      alone.processes.push_back(std::move(process));
+      TraceFiles& file = files.emplace_back(inputs, header_for(alone, options), path, chosen_format(options), 0);
+      file.ask_for_a_step();
+      tallies.push_back(draw(alone, inputs.choice, file).front());
+      file.close();
+      process = std::move(alone.processes.front());
+    }
+    inputs.require_something(tallies);
+  } catch (...) {
+    files.clear();
+    if (std::error_code ignored; is_new) std::filesystem::remove(options.output, ignored);
+    throw;
+  }
+  for (TraceFiles& file : files) file.publish();
+  inputs.tell_of_losses(tallies, true);
+  return fmt::format("wrote {} in {}", counted(files.size(), "trace"), options.output);
+}
+
+std::string convert_together(const Inputs& inputs, const ConvertOptions& options) {
+  TraceFiles files(inputs, header_for(inputs.recording, options), options.output, chosen_format(options),
+                   parse_part_size(options));
+  const std::vector<Tally> tallies = draw(inputs.recording, inputs.choice, files);
+  inputs.require_something(tallies);
+  std::string outcome = files.publish();
+  inputs.tell_of_losses(tallies, true);
+  return outcome;
 }
 
 }  // namespace
 
-int run_convert(const ConvertOptions& options) {
+void check_output(const ConvertOptions& options) {
   refuse_url(options);
-  const TraceFormat format = format_of(options.output);
-  const TimeRange time = TimeRange::parse(options.time);
-  const uint64_t part_size = parse_part_size(options);
+  chosen_format(options);
+  parse_part_size(options);
+  if (!options.clock.empty() && options.clock != "wall" && options.clock != "monotonic")
+    throw UsageError(fmt::format("--clock {}: expected wall or monotonic", options.clock));
+  if (options.per_rank && (options.output == "-" || !options.split.empty() || !options.format.empty()))
+    throw UsageError("--per-rank writes a folder of .json.gz files; drop --split and --format, and name it with -o");
+}
 
-  const Recording recording = Recording::open(options.inputs);
-  const Span window = time.within(recording.duration());
-  TraceFiles files(recording, options.output, format, part_size);
-  const std::vector<Tally> tallies = draw(recording, {window}, files);
-  const std::string outcome = files.publish();
-  report(recording, tallies);
+int run_convert(const ConvertOptions& options) {
+  check_output(options);
+  Inputs inputs(options.inputs);
+  const std::string outcome = options.per_rank ? convert_each_rank(inputs, options) : convert_together(inputs, options);
+  for (const HostClock& clock : inputs.clocks) tell("note: " + clock.text());
   if (options.output != "-") tell(outcome);
   return 0;
 }

@@ -1,17 +1,22 @@
 #pragma once
 
 #include <string>
-#include <vector>
+
+#include "tools/inputs.hpp"
 
 namespace gputape {
 
 struct ConvertOptions {
-  std::vector<std::string> inputs;
+  InputOptions inputs;
   std::string output;
-  std::string time;   // A:B, or empty.
-  std::string split;  // A size, or empty.
+  std::string format{};  // Empty: by the output's extension.
+  std::string split{};   // A size, or empty.
+  std::string clock{};
+  bool per_rank = false;
 };
 
+// Throws UsageError if the output cannot be what the options say.
+void check_output(const ConvertOptions& options);
 int run_convert(const ConvertOptions& options);
 
 }  // namespace gputape

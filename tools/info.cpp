@@ -7,8 +7,8 @@
 #include "common/file_names.hpp"
 #include "tools/errors.hpp"
 #include "tools/findings.hpp"
+#include "tools/table.hpp"
 #include "tools/timeline/draw.hpp"
-#include "writers/chrome/json_text.hpp"
 
 namespace gputape {
 namespace {
@@ -152,15 +152,11 @@ int run_info(const InfoOptions& options) {
   if (options.json) {
     List processes;
     std::ranges::transform(reports, std::back_inserter(processes), to_json);
-    std::string text;
-    chrome::append_value(text,
-                         Members{{"complete", is_complete},
+    print_json(Members{{"complete", is_complete},
                                  {"start_ns", recording.base_time},
                                  {"duration_ns", recording.duration()},
                                  {"messages", List(recording.flaws.begin(), recording.flaws.end())},
-                                 {"processes", std::move(processes)}},
-                         chrome::Spacing::AfterPunctuation);
-    fmt::print("{}\n", text);
+                                 {"processes", std::move(processes)}});
   } else {
     for (const ProcessReport& report : reports) {
       if (&report != reports.data()) fmt::print("\n");

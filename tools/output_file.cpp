@@ -6,50 +6,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
-#include <set>
 #include <system_error>
 #include <utility>
 
+#include "tools/leftovers.hpp"
+
 namespace gputape {
-namespace {
-
-// The unpublished files, which a fatal signal removes.
-class Leftovers {
- public:
-  static void change(auto edit) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    edit(instance().paths_);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  }
-
- private:
-  Leftovers() {
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-      if (std::signal(signal, remove_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
-    }
-    // The write then fails, with a message.
-    std::signal(SIGXFSZ, SIG_IGN);
-  }
-
-  static Leftovers& instance() {
-    static Leftovers& leftovers = *new Leftovers;
-    return leftovers;
-  }
-
-  static void remove_and_die(int signal) {
-    for (const std::string& path : instance().paths_) unlink(path.c_str());
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  }
-
-  std::set<std::string> paths_;
-};
-
-}  // namespace
 
 struct OutputFile::Gzip {
   Gzip() {
@@ -75,7 +37,7 @@ OutputFile::OutputFile(std::string path, bool gzip)
     file_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     temporary_path_ = path_ + ".partial-" + std::to_string(getpid());
-    Leftovers::change([&](auto& paths) { paths.insert(temporary_path_); });
+    leftovers::add(temporary_path_);
     file_ = ::open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (file_ < 0) fail();
@@ -85,7 +47,7 @@ OutputFile::~OutputFile() {
   if (file_ >= 0) ::close(file_);
   if (temporary_path_.empty()) return;
   unlink(temporary_path_.c_str());
-  Leftovers::change([&](auto& paths) { paths.erase(temporary_path_); });
+  leftovers::forget(temporary_path_);
 }
 
 void OutputFile::fail() const {

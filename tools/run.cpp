@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/environment.hpp"
+#include "common/kineto_config.hpp"
 #include "common/proc.hpp"
 #include "common/settings.hpp"
 #include "tools/errors.hpp"
@@ -54,9 +55,20 @@ Settings export_options(const RunOptions& run) {
       throw UsageError(fmt::format("--cupti {}: there is no such file", settings.cupti));
     set_variable("GPUTAPE_CUPTI", absolute_path(settings.cupti));
   }
+  if (const auto conflict = settings.conflict(); conflict && !run.given.empty()) throw UsageError(*conflict);
+  if (run.given.contains("config")) {
+    try {
+      KinetoConfig::read(settings.config);
+    } catch (const std::invalid_argument& error) {
+      throw UsageError(fmt::format("--config {}: {}", settings.config, error.what()));
+    }
+    set_variable("GPUTAPE_CONFIG", absolute_path(settings.config));
+  }
   settings.output = settings.output.empty() ? default_run_folder() : absolute_path(settings.output);
   return settings;
 }
+
+}  // namespace
 
 // The job makes the folder, and only if it has something to record.
 std::optional<std::string> why_unwritable(const fs::path& folder) {
@@ -83,6 +95,8 @@ void export_library(const std::string& library) {
     append_to_variable("LD_PRELOAD", kLibraryName);
   }
 }
+
+namespace {
 
 std::set<fs::path> process_folders(const fs::path& run_folder) {
   std::error_code error;
@@ -122,7 +136,7 @@ void say_what_next(const fs::path& run_folder, size_t processes) {
       !relative.string().starts_with("..") && !relative.string().starts_with('-');
   const std::string folder = shell_quoted((is_nearby ? relative : run_folder).string());
   tell(fmt::format("recorded {} in {}. Next:", counted(processes, "process"), folder));
-  tell(fmt::format("  gputape info {}", folder));
+  tell(fmt::format("  gputape summary {}", folder));
   tell(fmt::format("  gputape convert {} -o trace.json.gz", folder));
 }
 
@@ -145,6 +159,7 @@ int run_run(const RunOptions& options) {
     set_variable(kRunnerVariable, link_path);
     set_variable(kDefaultOutputVariable, settings.output);
     if (options.given.contains("output")) set_variable(kOutputVariable, settings.output);
+    set_variable(kCommandVariable, link_target("/proc/self/exe"));
     export_library(library);
   }
 
@@ -167,7 +182,7 @@ int run_run(const RunOptions& options) {
     } else if (!settings.quiet && !was_told_why) {
       tell(
           "nothing was recorded, as no process started CUDA or called NVTX; if one should have, "
-          "check with nvidia-smi that there is a driver, new enough for the program's CUDA");
+          "try gputape doctor, or --cpu for PyTorch on the CPU");
     }
   } catch (const std::exception& error) {
     tell(error.what());

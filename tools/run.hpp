@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,11 @@ struct RunOptions {
   std::map<std::string, std::string> given;  // Values by the name of their Option.
   std::vector<std::string> command;
 };
+
+// The cause and the remedy, if a job could not record in the folder.
+std::optional<std::string> why_unwritable(const std::filesystem::path& folder);
+// Sets the variables with which this process's children load the library.
+void export_library(const std::string& library);
 
 // Returns only if the job could not be started.
 int run_run(const RunOptions& options);

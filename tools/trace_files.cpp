@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "tools/errors.hpp"
-#include "tools/timeline/shapes.hpp"
 #include "writers/chrome/chrome_writer.hpp"
 #include "writers/perfetto/perfetto_writer.hpp"
 
@@ -31,35 +28,22 @@ TraceFormat format_of(const std::string& path) {
       path));
 }
 
-TraceFiles::TraceFiles(const Recording& recording, std::string path, TraceFormat format,
+TraceFiles::TraceFiles(const Inputs& inputs, TraceHeader header, std::string path, TraceFormat format,
                        uint64_t part_size)
-    : recording_(recording),
-      header_(header_of(recording)),
+    : inputs_(inputs),
+      header_(std::move(header)),
       path_(std::move(path)),
       format_(format),
       part_size_(part_size) {}
 
-void TraceFiles::refuse_to_overwrite_input(const std::string& path) const {
-  std::error_code error;
-  if (path == "-" || !std::filesystem::exists(path, error)) return;
-  for (const ProcessRecording& process : recording_.processes) {
-    for (const std::string& segment : process.files) {
-      if (std::filesystem::equivalent(path, segment, error)) {
-        throw std::runtime_error(
-            fmt::format("{} is part of the recording; name another output with -o", path));
-      }
-    }
-  }
-}
-
 TraceWriter& TraceFiles::next_writer() {
-  close_current();
+  close();
   const std::string_view stem =
-      std::string_view(path_).substr(0, path_.size() - format_.extension.size());
+      std::string_view(path_).substr(0, path_.size() - (path_.ends_with(format_.extension) ? format_.extension.size() : 0));
   const std::string path =
       part_size_ == 0 ? path_
                       : fmt::format("{}-{:03}{}", stem, files_.size() + 1, format_.extension);
-  refuse_to_overwrite_input(path);
+  inputs_.refuse_to_overwrite(path);
   OutputFile& file = *files_.emplace_back(std::make_unique<OutputFile>(path, format_.is_gzip));
   writer_ =
       format_.is_json ? chrome::make_writer(file, header_) : perfetto::make_writer(file, header_);
@@ -74,7 +58,7 @@ bool TraceFiles::is_full() const {
   return size >= limit && size > header_size_;
 }
 
-void TraceFiles::close_current() {
+void TraceFiles::close() {
   if (!writer_) return;
   writer_->finish();
   writer_.reset();
@@ -99,7 +83,7 @@ void TraceFiles::advise_if_large() {
 }
 
 std::string TraceFiles::publish() {
-  close_current();
+  close();
   progress_.hide();
   uint64_t size = 0;
   for (const std::unique_ptr<OutputFile>& file : files_) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/inputs.hpp"
 #include "tools/output_file.hpp"
 #include "tools/progress.hpp"
 #include "tools/timeline/draw.hpp"
@@ -22,22 +23,24 @@ TraceFormat format_of(const std::string& path);
 // The output of `convert`: one file, or with a part size trace-001.json, trace-002.json and so on.
 class TraceFiles final : public Destination {
  public:
-  TraceFiles(const Recording& recording, std::string path, TraceFormat format, uint64_t part_size);
+  TraceFiles(const Inputs& inputs, TraceHeader header, std::string path, TraceFormat format, uint64_t part_size);
 
   TraceWriter& next_writer() override;
   [[nodiscard]] bool may_fill_up() const override { return part_size_ != 0; }
   [[nodiscard]] bool is_full() const override;
   void note_progress(uint64_t records_done, uint64_t records_in_all) override;
 
+  [[nodiscard]] bool needs_a_step() const override { return needs_a_step_; }
+
+  void ask_for_a_step() { needs_a_step_ = true; }
+  void close();
   // Puts all files in place, and says what was written.
   std::string publish();
 
  private:
-  void refuse_to_overwrite_input(const std::string& path) const;
-  void close_current();
   void advise_if_large();
 
-  const Recording& recording_;
+  const Inputs& inputs_;
   const TraceHeader header_;
   const std::string path_;
   const TraceFormat format_;
@@ -46,6 +49,7 @@ class TraceFiles final : public Destination {
   std::unique_ptr<TraceWriter> writer_;
   uint64_t header_size_ = 0;
   Progress progress_;
+  bool needs_a_step_ = false;
   bool has_advised_ = false;
 };
 

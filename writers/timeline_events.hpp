@@ -148,6 +148,7 @@ inline Slice make_slice(const Track& track, const Shape& shape, Nanoseconds star
 struct TraceHeader {
   Nanoseconds base_time = 0;  // Unix time of the start of the run.
   Members metadata;           // Kineto's other top-level keys.
+  bool is_monotonic = false;  // The base time is CLOCK_MONOTONIC's instead.
 };
 
 // One output file. The slices of a track come in order of their start, outer ones first.

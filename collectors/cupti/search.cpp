@@ -102,6 +102,7 @@ FoundCupti open_named(const std::string& named, const std::vector<int>& majors) 
   struct stat status{};
   const bool is_folder = stat(named.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
   FoundCupti found = is_folder ? open_in({named + "/"}, majors) : open(named);
+  found.reason = "--cupti or GPUTAPE_CUPTI names it";
   if (found.handle != nullptr) return found;
   const char* error = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps it for each thread.
   throw std::runtime_error("the CUPTI that was named cannot be loaded (" +
@@ -114,6 +115,7 @@ FoundCupti open_named(const std::string& named, const std::vector<int>& majors) 
 FoundCupti find_cupti(const std::string& named, int driver) {
   if (const std::string mapped = loaded_library("libcupti"); !mapped.empty()) {
     FoundCupti found = open(mapped, RTLD_NOLOAD);
+    found.reason = "the program has loaded it";
     if (found.handle != nullptr) return found;
   }
   const std::vector<int> majors = majors_to_try(driver);
@@ -122,8 +124,11 @@ FoundCupti find_cupti(const std::string& named, int driver) {
                              "); update it to one for CUDA 12 or later");
   }
   if (!named.empty()) return open_named(named, majors);
-  for (const Paths& folders : {python_folders(), Paths{""}, toolkit_folders()}) {
+  for (const auto& [folders, reason] : {std::pair{python_folders(), "it is in the Python environment"},
+                                        std::pair{Paths{""}, "it is on the loader's search path"},
+                                        std::pair{toolkit_folders(), "it is in the CUDA toolkit"}}) {
     FoundCupti found = open_in(folders, majors);
+    found.reason = reason;
     if (found.handle != nullptr) return found;
   }
   const bool twelve = majors.front() == 12;

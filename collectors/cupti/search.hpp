@@ -7,6 +7,7 @@ namespace gputape::cupti {
 struct FoundCupti {
   void* handle = nullptr;
   std::string path;
+  const char* reason = "";  // Why this one.
 };
 
 // Opens the copy already mapped, else `named` (a file or folder), the Python environment's, the

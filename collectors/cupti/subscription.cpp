@@ -18,13 +18,17 @@ int loaded_driver_version() {
   return driver_version(driver);
 }
 
-CUpti_SubscriberHandle subscribe(const Api& api, int driver, CUpti_CallbackFunc callback) {
+void require_fit(const Api& api, int driver) {
   // CUPTI gives the same errors for a driver that is too old as for a missing GPU.
   if (driver != 0 && driver / 1000 < api.cuda_major()) {
     throw std::runtime_error("the driver (CUDA " + cuda_version_text(driver) + ") is too old for " +
                              api.path + "; update the driver, or use CUDA " +
                              std::to_string(driver / 1000) + " and its CUPTI");
   }
+}
+
+CUpti_SubscriberHandle subscribe(const Api& api, int driver, CUpti_CallbackFunc callback) {
+  require_fit(api, driver);
   CUpti_SubscriberHandle subscriber = nullptr;
   std::array<char, 128> holder{};
   Api::SubscriberNames names{sizeof names, "gputape", holder.data(), holder.size() - 1};

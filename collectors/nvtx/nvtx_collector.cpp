@@ -41,14 +41,14 @@ std::string_view text_of(Name name, std::string& narrow) {
 
 }  // namespace
 
-NvtxCollector::NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, size_t memory_budget)
+NvtxCollector::NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, ChunkPool& chunks, size_t memory_budget)
     : host_(host),
       wiring_(wiring),
       records_(records),
       clock_(host.clock()),
-      queues_(host, memory_budget / 4 * 3),
-      max_open_count_(std::min(kMaxOpenRanges, memory_budget / 8 / kBytesPerOpenRange)),
-      max_open_name_bytes_(std::min(kMaxOpenNameBytes, memory_budget / 8)) {}
+      queues_(host, chunks),
+      max_open_count_(std::min(kMaxOpenRanges, memory_budget / 2 / kBytesPerOpenRange)),
+      max_open_name_bytes_(std::min(kMaxOpenNameBytes, memory_budget / 2)) {}
 
 void NvtxCollector::on_own_queue(auto use) noexcept {
   if (stopped_.load(std::memory_order_relaxed)) return;

@@ -26,8 +26,8 @@ using Domain = const KeptString*;
 // Queues NVTX calls on the job's threads, and pairs their starts and ends on the encoding thread.
 class NvtxCollector final : public Collector {
  public:
-  // Unless it `records`, its ranges only mark steps.
-  NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, size_t memory_budget);
+  // Unless it `records`, its ranges only mark steps. The budget is for the ranges that are open.
+  NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, ChunkPool& chunks, size_t memory_budget);
 
   void push(Domain domain, Name name) noexcept;
   void pop(Domain domain) noexcept;

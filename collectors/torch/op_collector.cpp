@@ -55,8 +55,8 @@ Listener& listener_for(OpCollector* (*find)(bool begins) noexcept) {
   return forwarder;
 }
 
-OpCollector::OpCollector(CollectorHost& host, Wiring& wiring, size_t memory_budget)
-    : host_(host), wiring_(wiring), clock_(host.clock()), queues_(host, memory_budget) {}
+OpCollector::OpCollector(CollectorHost& host, Wiring& wiring, ChunkPool& chunks)
+    : host_(host), wiring_(wiring), clock_(host.clock()), queues_(host, chunks) {}
 
 ThreadQueue& OpCollector::own_queue() {
   ThreadQueue* queue = queues_.find();

@@ -17,7 +17,7 @@ namespace gputape::torch {
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final.
 class OpCollector final : public Collector {
  public:
-  OpCollector(CollectorHost& host, Wiring& wiring, size_t memory_budget);
+  OpCollector(CollectorHost& host, Wiring& wiring, ChunkPool& chunks);
 
   // From an operator's begin to its end.
   struct Notes {

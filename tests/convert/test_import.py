@@ -21,7 +21,7 @@ CUDA = GPU | {"cuda_runtime", "cuda_driver", "cuda_sync", "overhead"}
 # What convert works out afresh or leaves out.
 DERIVED_ARGS = {
     *("Ev Idx", "queued", "blocks per SM", "warps per SM", "est. achieved occupancy %"),
-    *("occupancy", "memory bandwidth (GB/s)"),
+    *("occupancy", "memory bandwidth (GB/s)", "step", "operator", "module", "line"),
 }
 
 

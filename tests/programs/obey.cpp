@@ -1,10 +1,25 @@
 // A job that a test steers through standard input, so that neither has to guess the other's pace.
 #include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
 
 #include <iostream>
 
+#include "inject/gputape.h"
 #include "tests/programs/cuda_helpers.hpp"
 #include "tests/programs/scenarios.hpp"
+
+namespace {
+
+// Three kernels, of which the last is still running when the step ends.
+void run_step(const std::string& kind) {
+  gputape_push(kind == "frames" ? "frame" : "work");
+  for (const uint64_t nanoseconds : {2'000, 2'000, 300'000}) launch_spin(nanoseconds);
+  gputape_pop();
+  if (kind == "steps") gputape_step();
+  if (kind == "validate") gputape_step_labelled("validation");
+}
+
+}  // namespace
 
 int obey(const Words& /*words*/) {
   constexpr uint64_t kBriefestSpin = 1;
@@ -18,6 +33,16 @@ int obey(const Words& /*words*/) {
         nvtxRangePushA(("request " + std::to_string(requests++)).c_str());
         if (order == "ranges") nvtxRangePop();
       }
+    } else if (order == "queue") {
+      launch_spin(count);
+    } else if (order == "sync") {
+      check(cudaDeviceSynchronize());
+    } else if (order == "poll") {
+      while (cudaStreamQuery(nullptr) == cudaErrorNotReady) usleep(count);
+    } else if (order == "steps" || order == "validate" || order == "frames") {
+      for (uint64_t i = 0; i < count; ++i) run_step(order);
+    } else if (order == "start" || order == "stop") {
+      order == "start" ? gputape_start() : gputape_stop();
     } else if (order == "rank") {
       // NOLINTNEXTLINE(concurrency-mt-unsafe): as a program that learns its rank late does.
       setenv("RANK", std::to_string(count).c_str(), 1);

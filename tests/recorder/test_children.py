@@ -26,7 +26,7 @@ if __name__ == "__main__":
 
 def range_names(tape, process):
     trace = traces.convert(tape.gputape, tape.folder / process["folder"])
-    return trace.names("user_annotation")
+    return {name: n for name, n in trace.names("user_annotation").items() if "DataLoader" not in name}
 
 
 @pytest.mark.parametrize("task", ["work", "idle"])

@@ -1,6 +1,6 @@
 """usage: hta_breakdown.py OUT.json TRACE...
 
-Writes HolisticTraceAnalysis's temporal breakdown, a row for each rank. A program of its own,
+Writes HolisticTraceAnalysis's temporal breakdown and overlap, a row for each rank. A program of its own,
 because HTA forks, reads its switches from the environment and logs to standard output.
 """
 
@@ -14,6 +14,8 @@ def main(output: str, *traces: str) -> None:
     # Given a list of files, HTA finds each one's rank as it does for a user's folder.
     analysis = TraceAnalysis(trace_files=list(traces), trace_dir="/")
     breakdown = analysis.get_temporal_breakdown(visualize=False)
+    overlap = analysis.get_comm_comp_overlap(visualize=False)
+    breakdown["overlap"] = overlap["comp_comm_overlap_pctg"]
     Path(output).write_text(breakdown.to_json(orient="records"))
 
 

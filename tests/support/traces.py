@@ -40,6 +40,13 @@ class Trace:
     def phase(self, phase: str) -> list[Event]:
         return [event for event in self.events if event["ph"] == phase]
 
+    def flows(self, phase: str, category: str) -> list[Event]:
+        return [event for event in self.phase(phase) if event["cat"] == category]
+
+    def steps(self) -> list[int]:
+        names = [e["name"] for e in self.slices() if e["name"].startswith("ProfilerStep#")]
+        return [int(name.partition("#")[2]) for name in names]
+
     def slices(self, *categories: str) -> list[Event]:
         """In order of their start. With no categories, all."""
         chosen = [e for e in self.phase("X") if not categories or e.get("cat") in categories]
@@ -60,12 +67,12 @@ class Trace:
     def launches(self) -> list[tuple[Event, Event]]:
         """The call and the GPU operation at the ends of each arrow that leads to one."""
         calls = {(e["pid"], e["tid"], e["ts"]): e for e in self.slices(*CALLS)}
-        starts = {e["id"]: calls[e["pid"], e["tid"], e["ts"]] for e in self.phase("s")}
+        starts = {e["id"]: calls[e["pid"], e["tid"], e["ts"]] for e in self.flows("s", "ac2g")}
         work = defaultdict(list)
         for event in self.slices(*GPU_WORK):
             work[event["pid"], event["tid"], event["args"]["correlation"]].append(event)
         pairs = []
-        for arrow in self.phase("f"):
+        for arrow in self.flows("f", "ac2g"):
             call = starts[arrow["id"]]
             candidates = work[arrow["pid"], arrow["tid"], call["args"]["correlation"]]
             hit = [op for op in candidates if encloses(op, arrow)]

@@ -309,7 +309,7 @@ TEST_CASE("What convert derives is left out in silence, and all else is counted"
                              R"({"ph": "s", "cat": "mine"})", R"({"ph": "N"})"}));
   CHECK(lossy.only<Loss>().reason == LossReason::NotImported);
   CHECK(lossy.only<Loss>().count == 3);
-  CHECK_THAT(lossy.warnings, contains("1 of phase \"s\" in \"mine\"") && contains("1 fwdbwd flow"));
+  CHECK_THAT(lossy.warnings, contains("1 of phase \"s\" in \"mine\"") && !contains("fwdbwd"));
 }
 
 TEST_CASE("A value that cannot be stored is reported, and its neighbours stay", "[kineto]") {

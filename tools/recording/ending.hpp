@@ -18,6 +18,9 @@ struct Ending {
 
 Ending ending_of(const ProcessRecording& process, const Recording& recording);
 
+// Whether it ran where this process can see, and runs no longer.
+bool is_gone(const Process& process);
+
 // Leaves the status from waitpid() in the process's folder.
 void note_wait_status(const std::string& process_folder, int wait_status);
 

@@ -36,6 +36,7 @@ class Undrawn : public Destination, TraceWriter {
  public:
   TraceWriter& next_writer() override { return *this; }
   void note_progress(uint64_t done, uint64_t total) override { progress_.show(done, total); }
+  void hide_progress() { progress_.hide(); }
 
  private:
   void slice(const Slice& /*slice*/) override {}

@@ -203,7 +203,7 @@ void HostSide::add_range(const Range& range, LoadedBlock& block, LoadedBlock::De
     if (!opened.shares_site) slice.add(derived.site->stacks);
   }
   if (is_mark) return canvas_.writer().instant(slice);
-  if (derived.op && scene_.watcher != nullptr) scene_.watcher->on_operator(*derived.op, opened.site != nullptr ? opened.site->get() : nullptr, times);
+  if (derived.op && scene_.watcher != nullptr) scene_.watcher->on_operator({*derived.op, times, opened.site != nullptr ? opened.site->get() : nullptr, opened.is_outermost});
   range.sequence != 0 ? write_operator(slice, range, opened) : canvas_.writer().slice(slice);
 }
 

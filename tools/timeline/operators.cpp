@@ -34,7 +34,7 @@ ThreadOperators::Opened ThreadOperators::open(Begun begun) {
   if (begun.site) scope.site = begun.site;
   if (begun.collective) scope.collective = std::move(begun.collective);
   scope.is_backward = scope.is_backward || begun.is_backward;
-  return {&scope.site, shares_site};
+  return {&scope.site, shares_site, scope.outermost_op + 1 == open_.size()};
 }
 
 // "nn.Module: Linear_3", or "model.py(88): forward".

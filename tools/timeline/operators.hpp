@@ -22,6 +22,7 @@ class ThreadOperators {
   struct Opened {
     const std::shared_ptr<const Site>* site = nullptr;  // Valid until the next call.
     bool shares_site = false;                           // With the operator around it.
+    bool is_outermost = false;
   };
   Opened open(Begun begun);
   // One of Kineto's python_function events, from which an import gets its lines and modules.

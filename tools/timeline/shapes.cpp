@@ -145,7 +145,7 @@ Shape shape_of(const Range& range) {
 }
 
 TraceHeader header_of(const Recording& recording) {
-  TraceHeader header{recording.base_time, {}};
+  TraceHeader header{recording.base_time, {}, false};
   Members& keys = header.metadata;
   if (recording.processes.size() == 1)
     add_keys_of_only_process(recording.processes.front().process, keys);

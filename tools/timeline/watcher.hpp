@@ -32,6 +32,13 @@ struct WatchedCall {
   bool may_wait;  // For the GPU.
 };
 
+struct WatchedOperator {
+  const Operator& op;
+  Timed times;
+  const Site* site;
+  bool is_outermost;
+};
+
 class Watcher {
  public:
   Watcher() = default;
@@ -42,7 +49,7 @@ class Watcher {
   virtual void on_work(const WatchedWork& /*work*/) {}
   virtual void on_call(const WatchedCall& /*call*/) {}
   virtual void on_step(const Step& /*step*/) {}
-  virtual void on_operator(const Operator& /*op*/, const Site* /*site*/, Timed /*times*/) {}
+  virtual void on_operator(const WatchedOperator& /*op*/) {}
   virtual void on_overhead(const Overhead& /*overhead*/, Timed /*times*/) {}
 };
 

@@ -26,6 +26,7 @@ constexpr uint32_t kClocks = 1;
 constexpr uint32_t kClockId = 1;
 constexpr uint32_t kClockTimestamp = 2;
 constexpr uint32_t kRealtime = 1;  // Values of kClockId.
+constexpr uint32_t kMonotonic = 3;
 constexpr uint32_t kBoottime = 6;
 }  // namespace clock_snapshot
 

@@ -54,9 +54,10 @@ class PerfettoWriter final : public TraceWriter {
  public:
   PerfettoWriter(ByteStream& stream, const TraceHeader& header) : packets_(stream) {
     packets_.write([&](pbf_writer& packet) {
+      const uint32_t base_clock = header.is_monotonic ? clock_snapshot::kMonotonic : clock_snapshot::kRealtime;
       pbf_writer snapshot(packet, packet::kClockSnapshot);
       for (const auto& [id, time] : {std::pair{clock_snapshot::kBoottime, Nanoseconds{0}},
-                                     std::pair{clock_snapshot::kRealtime, header.base_time}}) {
+                                     std::pair{base_clock, header.base_time}}) {
         pbf_writer clock(snapshot, clock_snapshot::kClocks);
         clock.add_uint32(clock_snapshot::kClockId, id);
         clock.add_uint64(clock_snapshot::kClockTimestamp, time);

@@ -4,6 +4,7 @@
 #include "tests/simulator/cupti/session.hpp"
 #include "tests/simulator/cupti/version.hpp"
 #include "tests/simulator/driver/driver.hpp"
+#include "tests/simulator/driver/settings.hpp"
 
 namespace cudasim {
 namespace {
@@ -104,6 +105,7 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   // Real CUPTI waits for a worker thread that the child does not have.
   while (session().in_forked_child()) pause();
+  while (settings().forced_flush_hangs && (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0) pause();
   return once_started([&](Session& cupti) {
     if (!cupti.buffers.has_client()) return CUPTI_ERROR_INVALID_OPERATION;
     cupti.buffers.flush((flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);

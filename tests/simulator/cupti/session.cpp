@@ -27,6 +27,7 @@ Session& session() {
 }
 
 CUptiResult Session::start() {
+  log("call");
   const bool cupti13 = api_version() >= kCupti130;
   if (settings().devices == 0 || settings().driver_version < (cupti13 ? 13000 : 12000)) {
     return cupti13 ? CUPTI_ERROR_UNKNOWN : CUPTI_ERROR_NOT_INITIALIZED;
@@ -68,6 +69,7 @@ void Session::api_callback(OpenCall& call, CUpti_ApiCallbackSite site) const {
       call.call.api == Api::Driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
   CUpti_SubscriberHandle client = listener(domain, call.call.id);
   if (client == nullptr) return;
+  log("callback");
   CUpti_CallbackData data{};
   data.callbackSite = site;
   data.functionName = call.name;
@@ -118,6 +120,7 @@ bool Session::wanted(const Call& call) const {
 }
 
 bool Session::write(const void* record, Execution execution) {
+  if (settings().log != nullptr) log("record");
   const size_t bytes = record_size(static_cast<const CUpti_Activity*>(record)->kind);
   const uint64_t count = buffers.append(record, bytes, execution);
   if (count != 0 && count == static_cast<uint64_t>(settings().fatal_after)) fail();

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 namespace cudasim {
 
@@ -16,6 +17,10 @@ int64_t setting(const char* variable, int64_t fallback) {
     std::abort();
   }
   return value;
+}
+
+void log(const char* line) {
+  if (settings().log != nullptr) std::ofstream(settings().log, std::ios::app) << line << '\n';
 }
 
 const Settings& settings() {

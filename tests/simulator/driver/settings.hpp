@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 
 namespace cudasim {
 
@@ -25,9 +26,14 @@ struct Settings {
   bool new_launch_id = setting("CUDASIM_NEW_LAUNCH_ID") != 0;
   bool empty_buffers = setting("CUDASIM_EMPTY_BUFFERS") != 0;
   bool complete_on_caller = setting("CUDASIM_COMPLETE_ON_CALLER") != 0;
+  bool forced_flush_hangs = setting("CUDASIM_FORCED_FLUSH_HANGS") != 0;
+  const char* log = std::getenv("CUDASIM_LOG");
   bool other_subscriber = setting("CUDASIM_OTHER_SUBSCRIBER") != 0;
 };
 
 const Settings& settings();
+
+// Adds a line to CUDASIM_LOG, if that is set.
+void log(const char* line);
 
 }  // namespace cudasim

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace gputape::cupti {
+
+// Which CUPTI this process would use, why, and whether the driver can run it, as lines of KEY=VALUE.
+std::string describe_choice(const std::string& named);
+
+}  // namespace gputape::cupti

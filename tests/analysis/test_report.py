@@ -1,0 +1,55 @@
+"""The report, in a real browser."""
+
+import shutil
+
+import pytest
+
+from tests.analysis.loops import steps_of
+from tests.support import traces
+from tests.support.kineto import kernel
+
+HOSTILE = '</td></script><img src=x onerror="document.title=1">&amp;'
+
+
+@pytest.fixture
+def page(tools):
+    tools.need_module("playwright")
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("there is no Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_context(offline=True).new_page()
+        browser.close()
+
+
+def test_the_page_works_offline_and_keeps_names_as_text(page, gputape, written, build, bare, tmp_path):
+    path = written(steps_of([1000] * 30 + [8000] + [1000] * 9, ("zeta", "zeta", HOSTILE)), "it's <b>", host=HOSTILE)
+    gputape("report", path, "-o", "report.html")
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", errors.append)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert (len(requests), errors, page.locator("img, h1 b").count()) == (1, [], 0)
+    assert "Outlier steps: 1 of 40" in page.locator(".finding").inner_text()
+    assert page.locator("svg").count() == 3
+
+    table = page.locator("section", has=page.locator("h2", has_text="By kernel"))
+    names = table.locator("td:last-child").all_inner_texts
+    assert names()[0] == "zeta"
+    table.get_by_role("button", name="GPU time").dblclick()
+    assert names()[1] == "zeta"
+    assert table.locator("td:last-child").first.get_attribute("title") == HOSTILE
+
+    page.locator("circle[data-step='12']").click()
+    command = page.locator("#command").inner_text()
+    bare.with_variables(PATH=f"{build.gputape.parent}:/bin:/usr/bin").run("sh", "-c", command)
+    assert traces.Trace(tmp_path / "step-12.json.gz").steps() == [11, 12, 13]
+    assert errors == []
+
+
+def test_the_page_is_small_for_any_run(gputape, written, tmp_path):
+    events = steps_of([100] * 3000) + [kernel(n, n * 10, 5, f"{n}" + "<" * 5000, stream=9) for n in range(1, 200)]
+    paths = [written(events, f"rank{rank}", rank) for rank in range(70)]
+    gputape("report", *paths, "-o", "report.html")
+    assert (tmp_path / "report.html").stat().st_size < 5_000_000

@@ -1,0 +1,48 @@
+"""What a tracer inside Python could break: workers, threads, exceptions and pthread_exit."""
+
+import ctypes
+import gc
+import json
+import os
+import sys
+import threading
+import time
+
+import simulated_gpu
+import torch
+
+if __name__ == "__main__":
+    gpu = simulated_gpu.Gpu().attach_to_operators()
+    context = simulated_gpu.made_by("cuCtxGetCurrent")
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
+    gc.freeze()
+    results = []
+
+    def work():
+        simulated_gpu.call("cuCtxSetCurrent", context)
+        for _ in range(50):
+            model(torch.ones(1, 2)).sum().backward()
+            try:
+                torch.ones(2, 3) @ torch.ones(2, 3)
+            except RuntimeError as error:
+                results.append(str(error)[:13])
+
+    def leave_by_pthread_exit():
+        work()
+        ctypes.CDLL(None).pthread_exit(None)
+
+    work()
+    threads = [threading.Thread(target=work) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    leaving = threading.Thread(target=leave_by_pthread_exit, daemon=True)
+    leaving.start()
+    while os.path.exists(f"/proc/self/task/{leaving.native_id}"):
+        time.sleep(0.01)
+
+    loader = torch.utils.data.DataLoader(range(8), batch_size=2, num_workers=2, multiprocessing_context=sys.argv[1])
+    batches = [batch.tolist() for batch in loader]
+    gpu.synchronize()
+    print(json.dumps([len(results), sorted(set(results)), batches]))

@@ -1,0 +1,56 @@
+"""usage: loops.py KIND. Ten iterations of one kind of training loop."""
+
+import json
+import sys
+
+import gputape
+import torch
+from torch import nn
+
+KIND = sys.argv[1]
+model, other = nn.Linear(4, 4), nn.Linear(4, 4)
+
+
+class Subclass(torch.optim.SGD):
+    def step(self, closure=None):
+        torch.optim.SGD([nn.Parameter(torch.ones(1))], lr=1)  # Has PyTorch wrap SGD.step too.
+        super().step(closure)
+        torch.ones(1).neg_()
+
+
+optimizer = (Subclass if KIND == "subclass" else torch.optim.SGD)(model.parameters(), lr=0.01)
+second = torch.optim.SGD(other.parameters(), lr=0.01)
+scaler = torch.amp.GradScaler("cpu", enabled=KIND == "scaler")
+step, forward = optimizer.step, model
+if KIND == "compiled":
+    step = torch.compile(lambda: optimizer.step(), backend="eager")
+    forward = torch.compile(nn.Sequential(model, nn.ReLU()), backend="eager", fullgraph=True)
+profiler = torch.profiler.profile(
+    activities=[torch.profiler.ProfilerActivity.CPU], schedule=torch.profiler.schedule(wait=1, warmup=1, active=2)
+)
+if KIND == "profiler":
+    profiler.start()
+
+for iteration in range(10):
+    with torch.profiler.record_function(f"iteration {iteration}"):
+        loss = forward(torch.ones(4)).sum() * (float("inf") if KIND == "scaler" and iteration % 3 == 0 else 1)
+        scaler.scale(loss).backward()
+    if KIND == "scaler":
+        scaler.step(optimizer)
+        scaler.update()
+    else:
+        step()
+    if KIND == "gan":
+        other(torch.ones(4)).sum().backward()
+    if KIND in ("two", "gan") or (KIND == "sometimes-two" and iteration % 4 == 2):
+        second.step()
+    optimizer.zero_grad()
+    if KIND == "profiler":
+        profiler.step()
+    if KIND == "explicit":
+        gputape.step("validation" if iteration >= 8 else "")
+if KIND == "profiler":
+    profiler.stop()
+
+counters = sys.modules["torch._dynamo.utils"].counters if KIND == "compiled" else {}
+print(json.dumps({name: dict(counters.get(name, {})) for name in ("frames", "stats", "graph_break")}))

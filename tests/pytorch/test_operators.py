@@ -1,0 +1,179 @@
+"""Operators, and who launched each kernel, on a real transformer."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from tests.support import traces
+from tests.support.torch_jobs import SCRIPTS
+
+STACKS = "+python,+modules"
+SOURCE = (SCRIPTS / "transformer.py").read_text().splitlines()
+LINEARS = [f"Model.layers.{n}.{name}" for n in range(4) for name in ("attn.q", "attn.kv", "mlp")]
+
+
+def line_of(module):
+    [number] = [n for n, text in enumerate(SOURCE, 1) if text.endswith("# " + module.split(".", 3)[3])]
+    return f"transformer.py:{number}"
+
+
+def tree_of(trace):
+    """The operators within the range `training`, in order, each with its depth and inputs."""
+    events = trace.slices("cpu_op", "user_annotation")
+    [training] = [event for event in events if event["name"] == "training"]
+    tree, around = [], []
+    for event in events:
+        if event["tid"] != training["tid"] or not traces.encloses(training, event):
+            continue
+        around = [outer for outer in around if traces.encloses(outer, event)]
+        inputs = [event["args"].get(key, []) for key in ("Input Dims", "Input Strides", "Input type")]
+        tree.append((len(around), event["cat"], event["name"], *inputs, "Sequence number" in event["args"]))
+        around.append(event)
+    return tree
+
+
+def backward_pairs(trace):
+    operators = {(e["tid"], e["ts"]): e["name"] for e in trace.slices("cpu_op")}
+    starts = {e["id"]: operators[e["tid"], e["ts"]] for e in trace.flows("s", "fwdbwd")}
+    return Counter((starts[e["id"]], operators[e["tid"], e["ts"]]) for e in trace.flows("f", "fwdbwd"))
+
+
+def test_operators_match_torch_profiler_which_still_works(torch_tape, gputape, tmp_path):
+    losses = torch_tape.untraced("transformer.py", "profiled")
+    theirs = traces.Trace((tmp_path / "kineto.json").rename(tmp_path / "alone.json"))
+    assert torch_tape.traced("transformer.py", "profiled", cpu=1, trace="+shapes") == losses
+    assert tree_of(traces.Trace(tmp_path / "kineto.json")) == tree_of(theirs)
+
+    ours = torch_tape.trace()
+    assert len(tree_of(ours)) > 2000
+    assert tree_of(ours) == tree_of(theirs)
+    assert backward_pairs(ours)["aten::addmm", "AddmmBackward0"] == 3 * len(LINEARS)
+    assert backward_pairs(ours) == backward_pairs(theirs)
+    gputape("import", "alone.json", "-o", "imported")
+    assert backward_pairs(traces.convert(gputape, tmp_path / "imported")) == backward_pairs(theirs)
+
+
+def launchers_in(trace):
+    args = [kernel["args"] for kernel in trace.slices("kernel")]
+    return Counter((a["step"], a["operator"], a["module"], a["line"]) for a in args)
+
+
+def expected_launchers(steps):
+    """A Linear has one product forward, and two backward."""
+    products = ("aten::addmm", "aten::mm", "aten::mm")
+    return Counter((step, op, name, line_of(name)) for step in steps for name in LINEARS for op in products)
+
+
+def test_each_kernel_has_its_step_operator_module_and_line(torch_tape):
+    losses = torch_tape.traced("transformer.py", "eager", trace=STACKS + ",+shapes,+native")
+    assert losses == torch_tape.untraced("transformer.py", "cpu")
+    trace = torch_tape.trace()
+    assert launchers_in(trace) == expected_launchers(range(3))
+    operators = {op["args"]["External id"]: op for op in trace.slices("cpu_op")}
+    assert len(operators) == len(trace.slices("cpu_op"))
+    for call, kernel in trace.launches():
+        operator = operators[kernel["args"]["External id"]]
+        assert call["args"]["External id"] == kernel["args"]["External id"]
+        assert traces.encloses(operator, call)
+        assert operator["name"] == kernel["args"]["operator"]
+        assert "(libtorch_cpu.so)" in call["args"]["Native stack"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"steps": "150:153"}, {"keep_size": "8KB"}], ids=str)
+def test_a_replayed_kernel_has_those_of_its_capture(torch_tape, settings):
+    torch_tape.traced("transformer.py", "graph", 160, trace=STACKS, **settings)
+    trace = traces.convert(torch_tape.tape.gputape, torch_tape.tape.folder, "--steps", "150:153")
+    assert launchers_in(trace) == expected_launchers(range(150, 153))
+    for kernel in trace.slices("kernel"):
+        is_forward = kernel["args"]["operator"] == "aten::addmm"
+        assert kernel["args"].get("ranges") == (["forward"] if is_forward else None)
+    assert trace.names("gpu_user_annotation")["forward"] == 3
+    assert ("deleted" in torch_tape.tape.process()["losses"]) == ("keep_size" in settings)
+
+
+def test_training_on_a_thread_while_the_main_one_waits(torch_tape):
+    torch_tape.traced("transformer.py", "thread", trace=STACKS)
+    assert launchers_in(torch_tape.trace()) == expected_launchers(range(3))
+
+
+def test_the_native_format_has_the_same(torch_tape, perfetto, gputape, tmp_path):
+    torch_tape.traced("transformer.py", "eager", trace=STACKS)
+    gputape("convert", "run", "-o", "t.pftrace")
+    columns = ", ".join(f"extract_arg(arg_set_id, 'debug.{key}')" for key in ("step", "operator", "module", "line"))
+    queries = (f"select {columns} from slice where category = 'kernel'", "select count(*) from flow")
+    kernels, [(flows,)] = perfetto.query(tmp_path / "t.pftrace", *queries)
+    assert Counter(kernels) == expected_launchers(range(3))
+    assert flows == len(torch_tape.trace().phase("f"))
+
+
+def test_stacks_match_traceback(torch_tape):
+    expected = torch_tape.traced("stacks.py", trace="+python")
+    launches = [call for call, _ in torch_tape.trace().launches()]
+    assert len(expected) > 340
+    assert [call["args"]["Call stack"].split(";")[1:] for call in launches] == expected
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_threads_exceptions_and_pthread_exit(torch_tape, method):
+    printed = torch_tape.traced("hazards.py", method, trace=STACKS + ",+shapes,+native")
+    assert printed == [250, ["mat1 and mat2"], [[0, 1], [2, 3], [4, 5], [6, 7]]]
+    assert torch_tape.tape.process()["complete"]
+    modules = Counter(k["args"].get("module") for k in torch_tape.trace().slices("kernel"))
+    assert modules == {"Sequential.0": 500, "Sequential.1": 750, None: 250}
+
+
+def test_with_cpu_forked_workers_record_too(torch_tape):
+    torch_tape.traced("hazards.py", "fork", cpu=1)
+    assert len(torch_tape.tape.processes()) == 3
+
+
+def test_without_cpu_a_cpu_job_leaves_nothing(torch_tape):
+    torch_tape.environment().run(torch_tape.python, SCRIPTS / "transformer.py", "cpu")
+    assert not torch_tape.tape.folder.exists()
+
+
+def test_pytorch_that_is_imported_after_cuda_has_started(torch_tape):
+    script = "import simulated_gpu as s, time; s.Gpu(); import torch; time.sleep(1); torch.ones(1).neg()"
+    torch_tape.environment().run(torch_tape.python, "-c", script)
+    assert torch_tape.trace().names("cpu_op")["aten::neg"] == 1
+
+
+UNKNOWN_TORCH = """
+#include <map>
+#include <string>
+namespace caffe2 {
+const std::map<std::string, std::string>& GetBuildOptions() {
+  static const std::map<std::string, std::string> options{{"TORCH_VERSION", VERSION}};
+  return options;
+}
+}
+"""
+
+
+@pytest.mark.parametrize(("version", "cause"), [("9.1.0", "not PyTorch 9.1.0"), ("2.9.1", "differs from the release")])
+def test_an_unknown_pytorch_turns_off_only_operators(tape, bare, tmp_path, version, cause):
+    (tmp_path / "torch.cpp").write_text(UNKNOWN_TORCH)
+    bare.run("g++", "-shared", "-fPIC", f"-DVERSION={json.dumps(version)}", "torch.cpp", "-o", "libtorch_cpu.so")
+    with_torch = tape.with_environment(tape.untraced.with_preload(tmp_path / "libtorch_cpu.so"))
+    [warning] = with_torch.record("scenarios", "launches", 10).splitlines()
+    assert cause in warning
+    assert len(tape.trace().launches()) == 10
+
+
+UNKNOWN_PYTHON = 'extern "C" const char* Py_GetVersion() { return VERSION; }'
+
+
+@pytest.mark.parametrize(("version", "cause"), [("3.99.0", "but not 3.99.0"), (None, "differs from the release")])
+def test_an_unknown_python_turns_off_only_stacks(torch_tape, bare, tmp_path, version, cause):
+    is_3_10 = any(torch_tape.python.parent.parent.glob("lib/python3.10"))
+    claimed = json.dumps(version or ("3.13.0" if is_3_10 else "3.10.0"))
+    (tmp_path / "version.cpp").write_text(UNKNOWN_PYTHON)
+    bare.run("g++", "-shared", "-fPIC", f"-DVERSION={claimed}", "version.cpp", "-o", "version.so")
+    if "libpython" not in bare.run("ldd", torch_tape.python).stdout:
+        pytest.skip("a static Python's version cannot be replaced")
+    lying = torch_tape.environment(trace="+python").with_preload(tmp_path / "version.so")
+    script = "import simulated_gpu as s; g = s.Gpu(); g.launch(); g.launch(); g.synchronize()"
+    [warning] = lying.run(torch_tape.python, "-c", script).stderr.splitlines()
+    assert cause in warning
+    assert ["line" in kernel["args"] for kernel in torch_tape.trace().slices("kernel")] == [False] * 2

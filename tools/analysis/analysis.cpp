@@ -1,0 +1,176 @@
+#include "tools/analysis/analysis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tools/words.hpp"
+
+namespace gputape {
+namespace {
+
+constexpr size_t kRowsInAll = 100'000;
+constexpr size_t kFewestRows = 1000;
+constexpr size_t kMostLabels = 32;
+constexpr size_t kLongestLabel = 256;
+
+Nanoseconds duration_of(const Participant& participant) {
+  return participant.entry->place.times.end - participant.entry->place.times.start;
+}
+
+}  // namespace
+
+Profile::Profile(const ProcessRecording& process, std::span<const Grouping> groupings, size_t processes)
+    : process(process), collectives(processes) {
+  for (const Grouping grouping : groupings)
+    rows.emplace_back(grouping, std::max(kFewestRows, kRowsInAll / processes / groupings.size()));
+}
+
+void Profile::on_work(const WatchedWork& work) {
+  const WorkClass kind = class_of(work);
+  bottlenecks.add_work(work, kind, gpu.add(work, kind));
+  work_time += work.times.end - work.times.start;
+  if (work.step != kNoStep) work_time_in_steps += work.times.end - work.times.start;
+  if (kind == WorkClass::Communication) collectives.add(work);
+  for (Rows& table : rows) table.add_work(work);
+}
+
+void Profile::on_step(const Step& step) {
+  ++step_count;
+  for (Rows& table : rows) table.add_step(step);
+  if (step.unfinished) return;
+  const std::string label = step.label.substr(0, kLongestLabel);
+  steps[steps.size() < kMostLabels || steps.contains(label) ? label : std::string(Rows::kOthers)].add(step);
+  series.add(step);
+}
+
+void Profile::on_operator(const WatchedOperator& op) {
+  for (Rows& table : rows) table.add_operator(op);
+}
+
+std::string Profile::name() const {
+  return process.process.rank == kNoRank ? process.label() : fmt::format("rank {}", process.process.rank);
+}
+
+const Rows& Profile::rows_by(Grouping grouping) const { return *std::ranges::find(rows, grouping, &Rows::grouping); }
+
+const StepTimes* Profile::main_steps() const {
+  if (steps.empty()) return nullptr;
+  return &std::ranges::max_element(steps, {}, [](const auto& entry) {
+            return std::pair(entry.first.empty(), entry.second.count);
+          })->second;
+}
+
+Analysis::Analysis(const Recording& recording, const Choice& choice, std::vector<Grouping> groupings)
+    : groupings_(std::move(groupings)), processes_(recording.processes.size()) {
+  tallies = draw(recording, choice, *this);
+  hide_progress();
+  for (size_t index = 0; index < profiles.size(); ++index) {
+    Profile& profile = profiles[index];
+    std::vector<Diagnosis> found = profile.bottlenecks.diagnose(profile.gpu);
+    for (const auto& [label, times] : profile.steps) {
+      if (auto outliers = times.diagnose(label)) found.push_back(std::move(*outliers));
+    }
+    for (Diagnosis& diagnosis : found) diagnoses.emplace_back(std::move(diagnosis)).process = index;
+  }
+  find_straggler();
+  // A slow rank comes first, as it explains what the others suffer.
+  std::ranges::stable_sort(diagnoses, std::greater(), [](const Diagnosis& diagnosis) {
+    return std::pair(diagnosis.kind == "slow_rank", diagnosis.cost);
+  });
+}
+
+// Ranks leave a collective together, so the one that spent least time in it came last. That holds
+// whatever their clocks say.
+void Analysis::find_straggler() {
+  std::vector<const CollectiveLog*> logs;
+  logs.reserve(profiles.size());
+  for (const Profile& profile : profiles) logs.push_back(&profile.collectives);
+  std::vector<std::pair<Nanoseconds, Place>> worst(profiles.size());
+  std::vector<uint64_t> times_last(profiles.size());
+  matching = match_collectives(logs, [&](std::span<const Participant> participants) {
+    const Participant& last = *std::ranges::min_element(participants, {}, duration_of);
+    Nanoseconds alone = segment::kMaxTime;
+    for (const Participant& other : participants) {
+      const Nanoseconds wait = duration_of(other) - duration_of(last);
+      profiles[other.process].waiting += wait;
+      if (&other != &last) alone = std::min(alone, wait);
+    }
+    ++times_last[last.process];
+    // In the first step it is only the last to have started.
+    if (last.entry->place.step == 0) return;
+    profiles[last.process].waited_for += alone;
+    if (alone > worst[last.process].first) worst[last.process] = {alone, last.entry->place};
+  });
+
+  Nanoseconds of_all = 0;
+  for (Profile& profile : profiles) {
+    profile.waiting *= static_cast<Nanoseconds>(matching.stride);
+    of_all += profile.waited_for *= static_cast<Nanoseconds>(matching.stride);
+  }
+  const auto slowest = std::ranges::max_element(profiles, {}, &Profile::waited_for);
+  const Nanoseconds cost = slowest->waited_for;
+  // Ranks that take turns at being last are only jittery.
+  if (cost == 0 || cost < slowest->gpu.span() / 20 || cost < of_all / 3 * 2) return;
+  straggler = &*slowest;
+  const size_t index = slowest - profiles.begin();
+  const std::string_view host = slowest->process.process.host.view;
+  diagnoses.push_back({"slow_rank",
+                       fmt::format("Slow rank: the others wait for {}{}{}, which came last to {} of {}{}.", slowest->name(),
+                                   host.empty() ? "" : " on ", host, number_text(times_last[index]),
+                                   counted(matching.matched, "collective"), matching.stride == 1 ? "" : " (a sample)"),
+                       "Compare its data, its GPU's clocks and its host's load with another rank's.", cost,
+                       worst[index].second, index});
+}
+
+std::string Analysis::ranks_text() const {
+  const std::string unknown =
+      matching.unknown_groups.empty()
+          ? ""
+          : fmt::format("unknown for {}, which lack sequence numbers and differ between ranks",
+                        fmt::join(std::span(matching.unknown_groups).first(std::min<size_t>(4, matching.unknown_groups.size())), ", "));
+  if (matching.matched == 0) return unknown;
+  return fmt::format("{} ({} matched by {}){}{}", straggler != nullptr ? straggler->name() : "none stands out",
+                     counted(matching.matched, "collective"), matching.by_order ? "order" : "sequence number",
+                     unknown.empty() ? "" : "; ", unknown);
+}
+
+std::vector<Analysis::Headline> Analysis::headlines() const {
+  const auto topic_of = [](const Diagnosis& diagnosis) { return std::tie(diagnosis.kind, diagnosis.subject); };
+  std::vector<Headline> headlines;
+  for (const Diagnosis& diagnosis : diagnoses) {
+    const auto is_alike = [&](const Diagnosis& other) { return topic_of(other) == topic_of(diagnosis); };
+    if (&*std::ranges::find_if(diagnoses, is_alike) != &diagnosis) continue;
+    const Profile& profile = profiles[diagnosis.process];
+    const auto others = std::ranges::count_if(diagnoses, is_alike) - 1;
+    headlines.emplace_back(
+        &diagnosis, fmt::format("Costs {}{}{}{}; worst {}.", duration_text(diagnosis.cost),
+                                profile.gpu.span() < diagnosis.cost ? "" : " (" + share_text(diagnosis.cost, profile.gpu.span()) + ")",
+                                profiles.size() == 1 || diagnosis.kind == "slow_rank" ? "" : " on " + profile.name(),
+                                others == 0 ? "" : fmt::format(", and less on {} more", others), place_text(diagnosis.worst)));
+  }
+  return headlines;
+}
+
+bool Analysis::has_gpu_work() const {
+  return std::ranges::any_of(profiles, [](const Profile& profile) { return !profile.gpu.empty(); });
+}
+
+std::vector<Row> Analysis::rows_by(Grouping grouping) const {
+  Rows all(grouping, 2 * kRowsInAll);
+  for (const Profile& profile : profiles) {
+    for (const Row& row : profile.rows_by(grouping).largest_first()) all.add(row);
+  }
+  return all.largest_first();
+}
+
+std::vector<const Profile*> Analysis::main_profiles() const {
+  std::vector<const Profile*> main;
+  const bool has_gpu = has_gpu_work();
+  for (const Profile& profile : profiles) {
+    if (!has_gpu || !profile.gpu.empty()) main.push_back(&profile);
+  }
+  return main;
+}
+
+}  // namespace gputape

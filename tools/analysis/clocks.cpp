@@ -1,0 +1,138 @@
+#include "tools/analysis/clocks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <deque>
+#include <map>
+
+#include "tools/analysis/collectives.hpp"
+#include "tools/analysis/work_class.hpp"
+#include "tools/timeline/draw.hpp"
+
+namespace gputape {
+namespace {
+
+struct LogWatcher final : Watcher {
+  explicit LogWatcher(size_t processes) : log(processes) {}
+  void on_work(const WatchedWork& work) override {
+    if (class_of(work) == WorkClass::Communication) log.add(work);
+  }
+
+  CollectiveLog log;
+};
+
+struct Logs final : Undrawn {
+  explicit Logs(size_t processes) : processes(processes) {}
+  Watcher* watcher_for(const ProcessRecording& /*process*/) override { return &watchers.emplace_back(processes); }
+
+  size_t processes;
+  std::deque<LogWatcher> watchers;
+};
+
+// How far one host's clock is ahead of another's. The ends of a collective give the estimate. That
+// it cannot end anywhere before it has begun everywhere gives the bound, which assumes nothing.
+class Link {
+ public:
+  void add(Timed behind, Timed ahead) {
+    differences_.push_back(ahead.end - behind.end);
+    least_ = std::max(least_, ahead.start - behind.end);
+    most_ = std::min(most_, ahead.end - behind.start);
+  }
+
+  [[nodiscard]] uint64_t count() const { return differences_.size(); }
+
+  // The offset and its bound.
+  std::pair<Nanoseconds, Nanoseconds> estimate() {
+    const auto middle = differences_.begin() + static_cast<ptrdiff_t>(differences_.size() / 2);
+    std::ranges::nth_element(differences_, middle);
+    if (least_ <= most_) {
+      const Nanoseconds offset = std::clamp(*middle, least_, most_);
+      return {offset, std::max(offset - least_, most_ - offset)};
+    }
+    // No one offset fits them all, so the clocks drift.
+    const auto [lowest, highest] = std::ranges::minmax(differences_);
+    return {*middle, std::max({*middle - lowest, highest - *middle, least_ - most_})};
+  }
+
+ private:
+  std::vector<Nanoseconds> differences_;
+  Nanoseconds least_ = -segment::kMaxTime;
+  Nanoseconds most_ = segment::kMaxTime;
+};
+
+using Links = std::map<std::pair<size_t, size_t>, Link>;
+
+Links links_between(const Recording& recording, const Choice& choice, const std::vector<size_t>& host_of) {
+  Logs logs(recording.processes.size());
+  draw(recording, choice, logs);
+  std::vector<const CollectiveLog*> all;
+  all.reserve(logs.watchers.size());
+  for (const LogWatcher& watcher : logs.watchers) all.push_back(&watcher.log);
+  Links links;
+  match_collectives(all, [&](std::span<const Participant> participants) {
+    // Each against the first: all pairs would be a thousand times as many on a large job.
+    const Participant& first = participants.front();
+    for (const Participant& other : participants) {
+      const std::pair hosts(host_of[first.process], host_of[other.process]);
+      if (hosts.first != hosts.second && first.entry->ends_together && other.entry->ends_together)
+        links[hosts].add(first.entry->place.times, other.entry->place.times);
+    }
+  });
+  return links;
+}
+
+// Each host is reached by the chain of links with the smallest bound.
+void chain(Links& links, std::vector<HostClock>& hosts) {
+  std::map<std::pair<size_t, size_t>, std::pair<Nanoseconds, Nanoseconds>> estimates;
+  for (auto& [ends, link] : links) estimates[ends] = link.estimate();
+  hosts.front().offset = 0;
+  for (bool has_improved = true; std::exchange(has_improved, false);) {
+    for (const auto& [ends, estimate] : estimates) {
+      const auto extend = [&, &ends = ends, bound = estimate.second](const HostClock& from, HostClock& to, Nanoseconds offset) {
+        if (!from.offset || (to.offset && to.bound <= from.bound + bound)) return;
+        to.offset = *from.offset + offset;
+        to.bound = from.bound + bound;
+        to.collectives = links[ends].count();
+        has_improved = true;
+      };
+      extend(hosts[ends.first], hosts[ends.second], estimate.first);
+      extend(hosts[ends.second], hosts[ends.first], -estimate.first);
+    }
+  }
+}
+
+}  // namespace
+
+std::string HostClock::text() const {
+  if (!offset) {
+    return fmt::format("the clock of {} is unaligned: no matched AllReduce, AllGather or ReduceScatter links it to {}",
+                       host, reference);
+  }
+  return fmt::format("the clock of {} was {} {} {}, give or take {}, and is aligned", host,
+                     duration_text(std::abs(*offset)), *offset < 0 ? "behind" : "ahead of", reference,
+                     duration_text(bound));
+}
+
+std::vector<HostClock> align_clocks(Recording& recording, const Choice& choice) {
+  std::vector<HostClock> hosts;
+  std::vector<size_t> host_of;
+  for (const ProcessRecording& process : recording.processes) {
+    const std::string name(process.process.host.view.empty() ? "(unnamed host)" : process.process.host.view);
+    host_of.push_back(std::ranges::find(hosts, name, &HostClock::host) - hosts.begin());
+    if (host_of.back() == hosts.size()) hosts.push_back({name, hosts.empty() ? name : hosts.front().host, {}});
+  }
+  if (hosts.size() < 2) return {};
+
+  Links links = links_between(recording, choice, host_of);
+  chain(links, hosts);
+  for (size_t index = 0; index < host_of.size(); ++index)
+    recording.processes[index].shift_by(-hosts[host_of[index]].offset.value_or(0));
+  const Nanoseconds base_time = recording.base_time;
+  recording.find_base_time();
+  recording.base_time = std::min(base_time, recording.base_time);
+  return {hosts.begin() + 1, hosts.end()};
+}
+
+}  // namespace gputape

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/timeline/selection.hpp"
+
+namespace gputape {
+
+struct HostClock {
+  [[nodiscard]] std::string text() const;
+
+  std::string host;
+  std::string reference;              // The host of the lowest rank.
+  std::optional<Nanoseconds> offset;  // How far it was ahead of that. Unknown without evidence.
+  Nanoseconds bound = 0;
+  uint64_t collectives = 0;
+};
+
+// Estimates each host's offset from the collectives in the chosen part, and takes it out of the
+// recording. Gives the hosts other than the reference, and reads nothing if there are none.
+std::vector<HostClock> align_clocks(Recording& recording, const Choice& choice);
+
+}  // namespace gputape

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "tools/analysis/work_class.hpp"
+
+namespace gputape {
+
+// How much of each stretch of a run something fills, in a bounded number of equal bins.
+class Usage {
+ public:
+  void add(Timed part);
+
+  Nanoseconds start = -1;
+  Nanoseconds width = kMicrosecond;
+  std::vector<Nanoseconds> filled;
+};
+
+// The length of a union of intervals that come in order of their start.
+struct Cover {
+  // Gives the part that is new.
+  Timed add(Timed times) {
+    const Timed fresh{std::max(times.start, end), std::max(times.end, end)};
+    total += fresh.end - fresh.start;
+    end = fresh.end;
+    return fresh;
+  }
+
+  Nanoseconds total = 0;
+  Nanoseconds end = 0;
+};
+
+enum class IdleCause : uint8_t { Host, ShortGap, OtherStream, Unknown };
+
+// Where one process's GPU time went, with all its devices and streams pooled.
+class GpuTime {
+ public:
+  // What the work adds.
+  struct Change {
+    Timed gap;  // Before it, with nothing running. Often empty.
+    IdleCause cause = IdleCause::Unknown;
+    Nanoseconds exposed = 0;  // Communication with no compute beside it. Later compute takes it back.
+  };
+  Change add(const WatchedWork& work, WorkClass kind);
+
+  [[nodiscard]] bool empty() const { return operations == 0; }
+  [[nodiscard]] Nanoseconds idle() const { return idle_by[0] + idle_by[1] + idle_by[2] + idle_by[3]; }
+  // From the first to the last operation, less the time between windows.
+  [[nodiscard]] Nanoseconds span() const { return busy.total + idle(); }
+  [[nodiscard]] Nanoseconds exposed_communication() const { return kernels_.total - compute.total; }
+  [[nodiscard]] Nanoseconds overlap() const { return communication.total - exposed_communication(); }
+  [[nodiscard]] Nanoseconds exposed_copies() const { return busy.total - kernels_.total; }
+
+  uint64_t operations = 0;
+  Cover busy;
+  Cover compute;
+  Cover communication;
+  Cover copies;
+  std::array<Nanoseconds, 4> idle_by{};  // By IdleCause.
+  Usage usage;
+
+ private:
+  Cover kernels_;
+  int32_t stretch_ = 0;
+};
+
+}  // namespace gputape

@@ -1,0 +1,110 @@
+#include "tools/analysis/rows.hpp"
+
+#include <algorithm>
+
+#include "tools/analysis/work_class.hpp"
+#include "tools/errors.hpp"
+
+namespace gputape {
+
+Grouping parse_grouping(std::string_view name) {
+  const auto* found = std::ranges::find(kGroupingNames, name);
+  if (found == kGroupingNames.end())
+    throw UsageError("--by " + std::string(name) + ": expected kernel, step, range, op, module or line");
+  return static_cast<Grouping>(found - kGroupingNames.begin());
+}
+
+std::string_view needs_of(Grouping grouping) {
+  constexpr std::array<std::string_view, 6> kNeeds = {
+      "GPU work", "an optimizer, gputape_step() or --step-on", "NVTX or record_function ranges",
+      "PyTorch", "--trace +modules", "--trace +python"};
+  return kNeeds[static_cast<size_t>(grouping)];
+}
+
+void Row::add(const Row& other) {
+  count += other.count;
+  gpu += other.gpu;
+  longest = std::max(longest, other.longest);
+  count_in_steps += other.count_in_steps;
+  gpu_in_steps += other.gpu_in_steps;
+  calls += other.calls;
+  cpu += other.cpu;
+}
+
+std::string Row::shown_name(Grouping grouping) const {
+  return grouping == Grouping::Kernel ? readable_name(name) : name;
+}
+
+Row& Rows::row_named(std::string_view name) {
+  if (name.empty()) name = kNone;
+  if (const auto found = rows_.find(name); found != rows_.end()) return found->second;
+  if (rows_.size() >= limit_) {
+    const std::vector<Row> rows = largest_first();
+    Row others;
+    for (const Row& row : std::span(rows).subspan(limit_ / 2)) {
+      others.add(row);
+      rows_.erase(row.name);
+    }
+    rows_[std::string(kOthers)].add(others);
+  }
+  return rows_[std::string(name)];
+}
+
+std::string_view Rows::part_of(const Site* site) const {
+  if (site == nullptr) return {};
+  return grouping_ == Grouping::Module ? site->module : site->line;
+}
+
+void Rows::add_work(const WatchedWork& work) {
+  const Nanoseconds duration = work.times.end - work.times.start;
+  const bool is_in_step = work.step != kNoStep;
+  const Row one{{}, 1, duration, duration, is_in_step ? 1U : 0U, is_in_step ? duration : 0};
+  const Launcher* launcher = work.launcher;
+  switch (grouping_) {
+    case Grouping::Kernel:
+      return row_named(work.shape.name).add(one);
+    case Grouping::Step:
+      return row_named(is_in_step ? std::to_string(work.step) : "").add(one);
+    case Grouping::Op:
+      return row_named(launcher != nullptr && launcher->op ? launcher->op->name : kNone).add(one);
+    case Grouping::Module:
+    case Grouping::Line:
+      return row_named(part_of(launcher != nullptr ? launcher->site.get() : nullptr)).add(one);
+    case Grouping::Range:
+      break;
+  }
+  // A range includes those within it, and one within itself counts once.
+  if (work.innermost_range == nullptr) row_named({}).add(one);
+  for (const Annotation* range = work.innermost_range; range != nullptr; range = range->outer.get()) {
+    const Annotation* twin = range->outer.get();
+    while (twin != nullptr && twin->name != range->name) twin = twin->outer.get();
+    if (twin == nullptr) row_named(range->name).add(one);
+  }
+}
+
+void Rows::add_operator(const WatchedOperator& op) {
+  const bool is_by_site = grouping_ == Grouping::Module || grouping_ == Grouping::Line;
+  if (grouping_ != Grouping::Op && !(is_by_site && op.is_outermost)) return;
+  Row& row = row_named(is_by_site ? part_of(op.site) : op.op.name);
+  ++row.calls;
+  row.cpu += op.times.end - op.times.start;
+}
+
+void Rows::add_step(const Step& step) {
+  if (grouping_ != Grouping::Step) return;
+  Row& row = row_named(std::to_string(step.number));
+  ++row.calls;
+  row.cpu += step.times.end - step.times.start;
+}
+
+std::vector<Row> Rows::largest_first() const {
+  std::vector<Row> rows;
+  rows.reserve(rows_.size());
+  for (const auto& [name, row] : rows_) rows.emplace_back(row).name = name;
+  std::ranges::sort(rows, [](const Row& one, const Row& other) {
+    return std::tie(other.gpu, other.cpu, one.name) < std::tie(one.gpu, one.cpu, other.name);
+  });
+  return rows;
+}
+
+}  // namespace gputape

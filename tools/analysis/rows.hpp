@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "tools/timeline/watcher.hpp"
+
+namespace gputape {
+
+enum class Grouping : uint8_t { Kernel, Step, Range, Op, Module, Line };
+constexpr std::array<std::string_view, 6> kGroupingNames = {"kernel", "step", "range", "op", "module", "line"};
+
+// Throws UsageError.
+Grouping parse_grouping(std::string_view name);
+// What a recording needs for that grouping to say anything.
+std::string_view needs_of(Grouping grouping);
+
+struct Row {
+  void add(const Row& other);
+  [[nodiscard]] std::string shown_name(Grouping grouping) const;
+
+  std::string name;
+  uint64_t count = 0;  // GPU operations.
+  Nanoseconds gpu = 0;
+  Nanoseconds longest = 0;
+  uint64_t count_in_steps = 0;
+  Nanoseconds gpu_in_steps = 0;
+  uint64_t calls = 0;  // Operators or steps on the host.
+  Nanoseconds cpu = 0;
+};
+
+// GPU time by one grouping. Beyond a limit, the smallest rows go into one.
+class Rows {
+ public:
+  static constexpr std::string_view kNone = "(none)";
+  static constexpr std::string_view kOthers = "(others)";
+
+  Rows(Grouping grouping, size_t limit) : grouping_(grouping), limit_(limit) {}
+
+  void add_work(const WatchedWork& work);
+  void add_operator(const WatchedOperator& op);
+  void add_step(const Step& step);
+  void add(const Row& row) { row_named(row.name).add(row); }
+
+  [[nodiscard]] Grouping grouping() const { return grouping_; }
+  // By GPU time, then by CPU time.
+  [[nodiscard]] std::vector<Row> largest_first() const;
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  Row& row_named(std::string_view name);
+  [[nodiscard]] std::string_view part_of(const Site* site) const;
+
+  Grouping grouping_;
+  size_t limit_;
+  std::unordered_map<std::string, Row, Hash, std::equal_to<>> rows_;
+};
+
+}  // namespace gputape

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tools/analysis/diagnosis.hpp"
+#include "tools/timeline/steps.hpp"
+
+namespace gputape {
+
+// The durations of the steps with one label, in bounded memory.
+class StepTimes {
+ public:
+  void add(const Step& step);
+
+  // Within 0.1%, and always the duration of a real step. There must be one.
+  [[nodiscard]] Nanoseconds quantile(double share) const;
+  // Steps that took over twice the median. The first of a job, which warms up, is never one.
+  [[nodiscard]] std::optional<Diagnosis> diagnose(const std::string& label) const;
+
+  uint64_t count = 0;
+  Nanoseconds total = 0;
+  std::vector<Place> slowest;  // The first is the slowest.
+
+ private:
+  struct Bin {
+    uint64_t count = 0;
+    Nanoseconds total = 0;
+    Nanoseconds example = 0;
+  };
+
+  std::map<Nanoseconds, Bin> bins_;
+  Nanoseconds first_step_ = 0;
+};
+
+// All steps in order, for a plot. Neighbours merge as the run grows.
+class StepSeries {
+ public:
+  struct Point {
+    int64_t first = 0;
+    uint64_t count = 0;
+    Nanoseconds total = 0;
+    Nanoseconds longest = 0;
+    int64_t longest_step = 0;
+  };
+
+  void add(const Step& step);
+
+  std::vector<Point> points;
+
+ private:
+  uint64_t steps_per_point_ = 1;
+};
+
+}  // namespace gputape

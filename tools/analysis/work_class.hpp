@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tools/timeline/watcher.hpp"
+
+namespace gputape {
+
+enum class WorkClass : uint8_t { Compute, Communication, Copy };
+
+inline bool is_communication(std::string_view kernel) {
+  return kernel.starts_with("nccl") || kernel.starts_with("void nccl");
+}
+
+inline WorkClass class_of(const WatchedWork& work) {
+  if (!work.is_kernel) return WorkClass::Copy;
+  return work.collective != nullptr || is_communication(work.shape.name) ? WorkClass::Communication
+                                                                         : WorkClass::Compute;
+}
+
+// A demangled name without its namespaces and parameters, and with only the telling parts of its
+// template arguments: "vectorized_elementwise_kernel<CUDAFunctor_add>".
+std::string readable_name(std::string_view kernel);
+
+}  // namespace gputape

@@ -1,0 +1,98 @@
+#include "tools/control/processes.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+#include <system_error>
+#include <thread>
+
+#include "common/clock.hpp"
+#include "common/file_names.hpp"
+#include "tools/recording/ending.hpp"
+
+namespace gputape::control {
+namespace {
+
+std::string stem_of(const Target& target, const std::string& id) { return target.folder + kFolder + "/" + id; }
+
+void require_owner(const std::string& folder) {
+  struct stat status{};
+  if (stat(folder.c_str(), &status) != 0 || geteuid() == 0 || status.st_uid == geteuid()) return;
+  throw std::runtime_error(fmt::format("only the owner of {} (user {}) can steer its job", folder, status.st_uid));
+}
+
+void send(const Target& target, const std::string& id, const Message& request) {
+  require_owner(target.folder);
+  const std::string folder = target.folder + kFolder;
+  struct stat owner{};
+  // What root makes must be the job's to write in.
+  const bool is_made = mkdir(folder.c_str(), 0700) == 0 && stat(target.folder.c_str(), &owner) == 0 &&
+                       (geteuid() != 0 || lchown(folder.c_str(), owner.st_uid, owner.st_gid) == 0);
+  const int error = is_made || errno == EEXIST ? request.write(stem_of(target, id) + std::string(kRequestSuffix)) : errno;
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot write in " + folder);
+}
+
+}  // namespace
+
+bool Target::has_ended() const {
+  Process facts = process;
+  facts.pid_space = pid_space;
+  return !ending.empty() || is_gone(facts);
+}
+
+std::vector<Target> find_targets(const std::string& folder) {
+  require_owner(folder);
+  const Recording recording = Recording::open({folder});
+  std::vector<Target> targets;
+  for (const ProcessRecording& process : recording.processes) {
+    Target& target = targets.emplace_back();
+    target.folder = parent_folder(process.files.back());
+    target.label = process.label();
+    target.host = process.process.host.view;
+    target.pid_space = process.process.pid_space.view;
+    target.process.pid = process.process.pid;
+    target.process.rank = process.process.rank;
+    target.process.start_ticks = process.process.start_ticks;
+    if (!process.blocks.empty()) target.records = process.blocks.back().header.records_before + process.blocks.back().header.records;
+    const Ending ending = ending_of(process, recording);
+    if (ending.kind != "running" && (ending.kind != "unknown" || target.has_ended())) target.ending = ending.text;
+  }
+  return targets;
+}
+
+std::string new_id() {
+  std::random_device chance;
+  return fmt::format("{}-{:08x}{:08x}", utc_stamp(read_clock(CLOCK_REALTIME)), chance(), chance());
+}
+
+std::optional<Message> take_reply(const Target& target, const std::string& id) {
+  const std::string path = stem_of(target, id) + std::string(kReplySuffix);
+  std::optional<Message> reply = Message::read(path);
+  if (reply) unlink(path.c_str());
+  return reply;
+}
+
+void ask(std::vector<Target>& targets, const Message& request, int64_t timeout) {
+  const std::string id = new_id();
+  for (Target& target : targets) {
+    target.reply.reset();
+    if (target.ending.empty()) send(target, id, request);
+  }
+  const auto is_settled = [&](Target& target) {
+    const bool had_ended = !target.reply && target.has_ended();
+    if (!target.reply) target.reply = take_reply(target, id);
+    return target.reply || had_ended;
+  };
+  const int64_t deadline = monotonic_now() + timeout;
+  while (std::ranges::count_if(targets, is_settled) != std::ssize(targets) && monotonic_now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  // A process that wakes up later must not act on it.
+  for (Target& target : targets) {
+    if (!target.reply) unlink((stem_of(target, id) + std::string(kRequestSuffix)).c_str());
+  }
+}
+
+}  // namespace gputape::control

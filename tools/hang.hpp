@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tools/inputs.hpp"
+
+namespace gputape {
+
+struct HangOptions {
+  InputOptions inputs;
+  bool json = false;
+};
+
+int run_hang(const HangOptions& options);
+
+}  // namespace gputape
