@@ -13,12 +13,13 @@
 namespace gputape {
 
 // What a range means for the counting of steps. Each has its own way of marking them.
-enum class StepRole : uint8_t { None, Chosen, Profiler, Optimizer };
+enum class StepRole : uint8_t { None, Chosen, Profiler, Optimizer, CompiledOptimizer };
 
 class StepMarkers {
  public:
   // Pass the result on when the range ends, unless it is None.
   virtual StepRole range_began(std::string_view name) noexcept = 0;
+  virtual StepRole compiled_region_began() noexcept = 0;
   virtual void range_ended(StepRole role, std::string_view name) noexcept = 0;
   // For a range that any thread may end. True if its role is Chosen.
   virtual bool started(std::string_view name) noexcept = 0;
@@ -71,6 +72,9 @@ class Wiring {
   virtual Origin origin_of_launch() noexcept = 0;
   // With the scopes too, since a replay runs outside them.
   virtual Origin origin_of_graph_node() noexcept = 0;
+  // Identifies the optimizer whose step() a scope with this role stands for. 0 if there is none.
+  virtual uint64_t optimizer_here(StepRole role) noexcept = 0;
+  virtual void on_optimizer_stepped() noexcept = 0;
   virtual StepMarkers& steps() = 0;
   // cudaProfilerStart or cudaProfilerStop.
   virtual void on_profiler_call(bool starts) = 0;

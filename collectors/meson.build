@@ -24,10 +24,12 @@ collectors = declare_dependency(
       'nvtx/kept_strings.cpp',
       'nvtx/nvtx_collector.cpp',
       'python/api.cpp',
+      'python/import_watch.cpp',
       'python/module_names.cpp',
+      'python/optimizer_frames.cpp',
       'python/raw_frames.cpp',
       'python/stack_reader.cpp',
-      'python/torch_hooks.cpp',
+
       'steps/step_counter.cpp',
       'thread_queues.cpp',
       'threads.cpp',

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "collectors/python/torch_hooks.hpp"
+#include "collectors/python/optimizer_frames.hpp"
 
 namespace gputape {
 namespace {
@@ -17,8 +17,8 @@ torch::Detail observed_detail = torch::Detail::Annotations;
 
 }  // namespace
 
-Attribution::Attribution(Recorder& recorder, Wiring& wiring, const Settings& settings, Callbacks callbacks)
-    : recorder_(recorder), wiring_(wiring), settings_(settings), callbacks_(callbacks) {}
+Attribution::Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCounter& steps, const Settings& settings, FindOps find_ops)
+    : recorder_(recorder), wiring_(wiring), steps_(steps), settings_(settings), find_ops_(find_ops) {}
 
 void Attribution::attach() {
   for (is_asked_again_ = true; is_asked_again_;) {
@@ -34,10 +34,15 @@ void Attribution::attach_what_is_wanted() {
   attach_stack_readers(wanted);
   if (!(wanted | settings_.trace).has_any(kFromOperators)) return;
   if (!has_refused_torch_) attach_observer(wanted);
-  if (has_found_torch_ && settings_.trace.has(Traced::Steps) && !has_hook_ &&
-      !is_hook_on_its_way_.exchange(true)) {
-    // Without Python it stays on its way for good.
-    if (!python::call_soon(callbacks_.on_python_ready)) is_hook_on_its_way_ = python::Api::find() == nullptr;
+}
+
+void Attribution::attach_optimizer_finder() {
+  if (!settings_.trace.has(Traced::Steps) || std::exchange(has_tried_optimizers_, true)) return;
+  try {
+    if (const python::Api* api = python::Api::find()) optimizer_frames_ = new python::RawFrames(*api);
+  } catch (const std::runtime_error& error) {
+    if (has_tried_python_) return;  // That has said why.
+    recorder_.warn(std::string("steps are miscounted if optimizers are compiled or share a class: ") + error.what(), false);
   }
 }
 
@@ -64,31 +69,33 @@ void Attribution::warn_of_python(const std::exception& error) {
 }
 
 void Attribution::attach_observer(TraceSet wanted) {
-  // A paused job needs only the ranges that mark its steps.
-  const torch::Detail detail = wanted.empty()                                ? torch::Detail::Annotations
+  // A paused job needs only what marks its steps.
+  const torch::Detail detail = wanted.empty() && !steps_.needs_operators() ? torch::Detail::Annotations
                                : wiring_.collecting.load().has(Traced::Shapes) ? torch::Detail::Inputs
                                                                              : torch::Detail::Operators;
   if (observer == nullptr || observed_detail != detail) {
     delete std::exchange(observer, nullptr);
-    auto [attached, problem] = torch::Observer::attach(torch::listener_for(callbacks_.find_ops), detail);
+    auto [attached, problem] = torch::Observer::attach(torch::listener_for(find_ops_), detail);
     if (!problem.empty()) recorder_.warn(problem, attached == nullptr);
     has_refused_torch_ = attached == nullptr && !problem.empty();
     observer = attached.release();
     observed_detail = detail;
   }
-  has_found_torch_ = has_found_torch_ || observer != nullptr || has_refused_torch_;
   if (observer == nullptr || ops_ != nullptr) return;
+  attach_optimizer_finder();
   ops_ = new torch::OpCollector(recorder_, wiring_, recorder_.chunks());
   recorder_.add_collector(*ops_);
 }
 
-bool Attribution::hook_python(void (*on_optimizer_step)(const void*)) {
-  if (!has_hook_ && settings_.trace.has(Traced::Steps)) has_hook_ = python::hook_optimizers(on_optimizer_step);
-  is_hook_on_its_way_ = false;
-  return has_hook_;
+uint64_t Attribution::optimizer_here(StepRole role) noexcept {
+  const python::RawFrames* frames = optimizer_frames_;
+  const auto find = role == StepRole::Optimizer ? python::optimizer_around_range : python::optimizer_around_region;
+  uintptr_t optimizer = 0;
+  if (frames != nullptr) guarded([&] { optimizer = reinterpret_cast<uintptr_t>(find(*frames)); });
+  return optimizer;
 }
 
-void Attribution::name_new_modules() {
+void Attribution::on_optimizer_stepped() noexcept {
   if (python::StackReader* reader = python_) reader->name_new_modules();
 }
 

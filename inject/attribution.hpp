@@ -6,6 +6,7 @@
 #include "collectors/launch_context.hpp"
 #include "collectors/native/stack_reader.hpp"
 #include "collectors/python/stack_reader.hpp"
+#include "collectors/steps/step_counter.hpp"
 #include "collectors/torch/op_collector.hpp"
 #include "inject/recorder.hpp"
 
@@ -16,19 +17,14 @@ namespace gputape {
 // once and stays off.
 class Attribution {
  public:
-  // What PyTorch and Python call. They outlive a fork, so they must find the current process's state.
-  struct Callbacks {
-    torch::OpCollector* (*find_ops)(bool begins) noexcept;
-    int (*on_python_ready)(void*);
-  };
-  Attribution(Recorder& recorder, Wiring& wiring, const Settings& settings, Callbacks callbacks);
+  // PyTorch calls it. That outlives a fork, so it must find the current process's collector.
+  using FindOps = torch::OpCollector* (*)(bool begins) noexcept;
+  Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCounter& steps, const Settings& settings, FindOps find_ops);
 
   // For any thread, as often as it likes. It takes the loader's lock until all is attached.
   void attach();
-  // With the GIL. True once the optimizers are hooked.
-  bool hook_python(void (*on_optimizer_step)(const void*));
-  // With the GIL.
-  void name_new_modules();
+  uint64_t optimizer_here(StepRole role) noexcept;
+  void on_optimizer_stepped() noexcept;
 
   [[nodiscard]] torch::OpCollector* ops() const { return ops_.load(std::memory_order_acquire); }
   Origin stacks_here(TraceSet wanted) noexcept;
@@ -39,24 +35,25 @@ class Attribution {
   void attach_what_is_wanted();
   void attach_stack_readers(TraceSet wanted);
   void attach_observer(TraceSet wanted);
+  void attach_optimizer_finder();
   void warn_of_python(const std::exception& error);
 
   Recorder& recorder_;
   Wiring& wiring_;
+  const steps::StepCounter& steps_;
   const Settings& settings_;
-  const Callbacks callbacks_;
+  const FindOps find_ops_;
 
   std::atomic<torch::OpCollector*> ops_{nullptr};
   std::atomic<python::StackReader*> python_{nullptr};
   std::atomic<native::StackReader*> native_{nullptr};
-  std::atomic<bool> is_hook_on_its_way_{false};
-  std::atomic<bool> has_hook_{false};
+  std::atomic<const python::RawFrames*> optimizer_frames_{nullptr};
 
   // Whoever finds it taken leaves the work to the holder, who may be waiting for the loader.
   std::mutex mutex_;
   std::atomic<bool> is_asked_again_{false};
   bool has_tried_python_ = false;
-  bool has_found_torch_ = false;
+  bool has_tried_optimizers_ = false;
   bool has_refused_torch_ = false;
 };
 

@@ -6,7 +6,7 @@
 
 #include "collectors/cupti/choice.hpp"
 #include "collectors/nvtx/handlers.hpp"
-#include "collectors/python/torch_hooks.hpp"
+#include "collectors/python/import_watch.hpp"
 #include "collectors/threads.hpp"
 #include "inject/job_environment.hpp"
 #include "inject/messages.hpp"
@@ -21,7 +21,9 @@ pid_t loaded_in = 0;
 void at_exit(int status, void* /*argument*/) {
   guarded([&] {
     Tracer* tracer = Tracer::existing();
-    if (!Tracer::has_seen_cuda_start() && loaded_in == getpid()) {
+    // With --cpu, the user expects no GPU.
+    const bool expects_gpu = tracer == nullptr || !tracer->settings().cpu;
+    if (expects_gpu && !Tracer::has_seen_cuda_start() && loaded_in == getpid()) {
       if (const auto cause = why_cuda_never_called())
         print_warning("GPU work was not recorded: " + *cause);
     }

@@ -24,7 +24,6 @@ std::atomic<Tracer*> current{nullptr};
 std::atomic<bool> is_forked{false};
 std::atomic<bool> cuda_has_started{false};
 std::atomic<bool> follows_forks{false};
-std::atomic<bool> has_optimizer_hook{false};
 
 // CUPTI and the driver may call our entry points while we are calling them.
 thread_local bool is_starting = false;
@@ -50,12 +49,10 @@ Tracer::Tracer(JobSettings job)
       recorder_(job_.settings),
       windows_(*this, recorder_.facts(), job_.settings, recorder_.clock()),
       steps_(recorder_, *this, windows_, job_.settings.trace.has(Traced::Steps), job_.settings.step_on),
-      attribution_(recorder_, *this, job_.settings, {op_collector, on_python_ready}),
+      attribution_(recorder_, *this, steps_, job_.settings, op_collector),
       gpu_(recorder_, *this, job_.settings),
       // PyTorch may be imported after CUDA has started.
-      control_(recorder_, windows_, steps_, job_.settings, [this] { attribution_.attach(); }) {
-  if (has_optimizer_hook) steps_.note_optimizer_hook();
-}
+      control_(recorder_, windows_, steps_, job_.settings, [this] { attribution_.attach(); }) {}
 
 Tracer& Tracer::get() {
   if (Tracer* tracer = current) return *tracer;
@@ -158,7 +155,7 @@ void Tracer::on_cuda_start() {
 
 void Tracer::on_torch_import() {
   follows_forks = true;
-  if (ensure_recording()) on_python_ready(nullptr);
+  ensure_recording();
   attribution_.attach();
 }
 
@@ -172,24 +169,6 @@ torch::OpCollector* Tracer::op_collector(bool begins) noexcept {
     });
   }
   return tracer == nullptr ? nullptr : tracer->attribution_.ops();
-}
-
-int Tracer::on_python_ready(void* /*data*/) {
-  guarded([] {
-    Tracer* tracer = existing();
-    if (tracer == nullptr || !tracer->attribution_.hook_python(on_optimizer_step)) return;
-    has_optimizer_hook = true;
-    tracer->steps_.note_optimizer_hook();
-  });
-  return 0;
-}
-
-void Tracer::on_optimizer_step(const void* optimizer) {
-  Tracer* tracer = current;
-  if (tracer == nullptr || !tracer->is_recording_) return;
-  tracer->steps_.optimizer_stepped(reinterpret_cast<uintptr_t>(optimizer));
-  // The main thread, which does this otherwise, may be waiting for this one.
-  guarded([&] { tracer->attribution_.name_new_modules(); });
 }
 
 nvtx::NvtxCollector* Tracer::nvtx_collector(bool opens) noexcept {

@@ -38,6 +38,8 @@ class Tracer final : Wiring, Sources {
   // The very last thing that runs in exit().
   void on_exit(int status);
 
+  [[nodiscard]] const Settings& settings() const { return job_.settings; }
+
   // Whether CUDA was started here or in the process that this one was forked from.
   static bool has_seen_cuda_start();
 
@@ -47,6 +49,8 @@ class Tracer final : Wiring, Sources {
   Origin stacks_here(TraceSet wanted) noexcept override { return attribution_.stacks_here(wanted); }
   Origin origin_of_launch() noexcept override { return attribution_.origin_of_launch(); }
   Origin origin_of_graph_node() noexcept override { return attribution_.origin_of_graph_node(); }
+  uint64_t optimizer_here(StepRole role) noexcept override { return attribution_.optimizer_here(role); }
+  void on_optimizer_stepped() noexcept override { attribution_.on_optimizer_stepped(); }
   StepMarkers& steps() override { return steps_; }
   void on_profiler_call(bool starts) override { starts ? windows_.start() : windows_.stop(); }
 
@@ -57,8 +61,6 @@ class Tracer final : Wiring, Sources {
   [[nodiscard]] bool has_ended() const override { return recorder_.has_ended(); }
 
   static torch::OpCollector* op_collector(bool begins) noexcept;
-  static int on_python_ready(void* /*data*/);
-  static void on_optimizer_step(const void* optimizer);
   static void on_fork_in_child();
 
   bool start_recording();

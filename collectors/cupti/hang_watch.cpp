@@ -103,6 +103,8 @@ void HangWatch::note_record(const auto& record, std::string_view name) {
   const bool is_known = launch.correlation == record.correlationId;
   if (const Timed times = times_of(record); times.has_times()) {
     alive_at_ = std::max(alive_at_, times.end);
+    const int64_t duration = times.end - times.start;
+    pace_ = {pace_.count + 1, pace_.total + duration, std::max(pace_.longest, duration)};
     // A graph has more records to come.
     if (is_known && record.graphId == 0) launch.launched = 0;
   } else if (rescued_at_ == 0) {
@@ -142,14 +144,15 @@ void HangWatch::check(bool is_collecting) {
   }
   if (rescued_at_ != 0 && (rescued_.empty() || alive_at_ > rescued_at_)) {
     rescued_.clear();
-    rescued_at_ = unlisted_ = 0;
+    rescued_at_ = time_to_drain_ = 0;
+    unlisted_ = 0;
   }
   if (!is_withheld) {
     if (rescued_.empty()) alive_at_ = std::max(alive_at_, awaited_since_ != 0 ? awaited_since_ : now);
     awaited_serial_ = pool_.last_serial();
     awaited_since_ = now;
   }
-  const bool is_overdue = now - alive_at_ >= timeout_;
+  const bool is_overdue = now - alive_at_ >= timeout_ + time_to_drain_;
   const bool has_rescued = !rescued_.empty();
   const bool has_news = !is_reported_ || calls_.size() != reported_calls_;
   const bool wants_rescue = is_withheld && is_overdue && (!is_reported_ || now - awaited_since_ >= timeout_);
@@ -173,11 +176,15 @@ void HangWatch::rescue(Nanoseconds now) {
   {
     const std::lock_guard lock(mutex_);
     rescued_at_ = read_clock(host_.clock());
+    pace_ = {};
   }
   const bool has_answered = flushes_.force();
   std::unique_lock lock(mutex_);
   // What ended before the flush came back is no news about the work that it gave up.
   rescued_at_ = std::max(rescued_at_, alive_at_);
+  // A queue that was still moving goes on unseen, since CUPTI has now given its records up.
+  if (pace_.count != 0 && now - alive_at_ <= 2 * pace_.longest)
+    time_to_drain_ = pace_.total / pace_.count * static_cast<int64_t>(rescued_.size() + unlisted_);
   const bool is_over = has_answered && (rescued_.empty() || now - alive_at_ < timeout_);
   lock.unlock();
   report(now, is_over);

@@ -38,6 +38,12 @@ class HangWatch {
     Nanoseconds since;
   };
 
+  struct Pace {
+    int64_t count = 0;
+    int64_t total = 0;
+    int64_t longest = 0;
+  };
+
   void note_launch(const KnownCall& call, const CUpti_CallbackData& data, Nanoseconds time);
   void note_record(const auto& record, std::string_view name);
   Text keep(std::string_view name);
@@ -58,6 +64,8 @@ class HangWatch {
   uint64_t unlisted_ = 0;
   Nanoseconds alive_at_ = 0;  // Work finished, or none was waiting.
   Nanoseconds rescued_at_ = 0;
+  Pace pace_;  // Of the finished work in the last forced flush.
+  int64_t time_to_drain_ = 0;  // What `rescued_` would take at that pace, if the GPU was moving.
   std::set<std::string, std::less<>> names_;
   size_t name_bytes_ = 0;
 

@@ -24,14 +24,16 @@ const Api* Api::find() {
   bind(api->add_pending_call, "Py_AddPendingCall");
   bind(api->add_audit_hook, "PySys_AddAuditHook");
   bind(api->code_type, "PyCode_Type");
+  bind(api->take_gil, "PyGILState_Ensure");
+  bind(api->release_gil, "PyGILState_Release");
   bind(api->text_type, "PyUnicode_Type");
+  bind(api->tuple_type, "PyTuple_Type");
   bind(api->none, "_Py_NoneStruct");
   bind(api->modules, "PyImport_GetModuleDict");
   bind(api->module_dict, "PyModule_GetDict");
   bind(api->dict_item, "PyDict_GetItemString");
   bind(api->dict_next, "PyDict_Next");
   bind(api->generic_dict, "PyObject_GenericGetDict");
-  bind(api->set_item, "PyMapping_SetItemString");
   bind(api->call_method, "PyObject_CallMethod");
   bind(api->list_size, "PyList_Size");
   bind(api->list_item, "PyList_GetItem");
@@ -40,9 +42,6 @@ const Api* Api::find() {
   bind(api->utf8, "PyUnicode_AsUTF8");
   bind(api->new_builtin, "PyCFunction_NewEx");
   bind(api->new_weak_reference, "PyWeakref_NewRef");
-  bind(api->current_frame, "PyEval_GetFrame");
-  bind(api->outer_frame, "PyFrame_GetBack");
-  bind(api->code_of_frame, "PyFrame_GetCode");
   bind(api->add_reference, "Py_IncRef");
   bind(api->drop_reference, "Py_DecRef");
   bind(api->clear_error, "PyErr_Clear");

@@ -19,7 +19,6 @@ struct Builtin {
   int flags;
   const char* doc;
 
-  static constexpr int kTakesTuple = 1;
   static constexpr int kTakesOne = 8;
 };
 
@@ -36,7 +35,10 @@ struct Api {
   int (*add_pending_call)(int (*)(void*), void*);
   int (*add_audit_hook)(int (*)(const char*, Object*, void*), void*);
   Object* code_type;
+  int (*take_gil)();
+  void (*release_gil)(int state);
   Object* text_type;
+  Object* tuple_type;
   Object* none;
 
   Object* (*modules)();
@@ -44,7 +46,6 @@ struct Api {
   Object* (*dict_item)(Object*, const char*);
   int (*dict_next)(Object*, ptrdiff_t*, Object**, Object**);
   Object* (*generic_dict)(Object*, void*);
-  int (*set_item)(Object*, const char*, Object*);
   Object* (*call_method)(Object*, const char*, const char*, ...);
   ptrdiff_t (*list_size)(Object*);
   Object* (*list_item)(Object*, ptrdiff_t);
@@ -53,9 +54,6 @@ struct Api {
   const char* (*utf8)(Object*);
   Object* (*new_builtin)(const Builtin*, Object*, Object*);
   Object* (*new_weak_reference)(Object*, Object*);
-  Object* (*current_frame)();
-  Object* (*outer_frame)(Object*);
-  Object* (*code_of_frame)(Object*);
   void (*add_reference)(Object*);
   void (*drop_reference)(Object*);  // Takes null too.
   void (*clear_error)();

@@ -160,6 +160,13 @@ Object* ModuleNames::on_freed(Object* /*self*/, Object* reference) {
   return api.new_none();
 }
 
+void ModuleNames::take_gil_and_name_new_ones() {
+  if (!wants_search_ || api_.is_initialized() == 0 || api_.this_thread_state() == nullptr) return;
+  const int state = api_.take_gil();
+  guarded([&] { name_new_ones(); });
+  api_.release_gil(state);
+}
+
 void ModuleNames::name_new_ones() {
   if (!wants_search_.exchange(false)) return;
   const int64_t began = monotonic_now();

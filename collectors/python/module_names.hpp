@@ -23,8 +23,8 @@ class ModuleNames {
 
   // Without the GIL. The module must be alive.
   FrameId frame_of(const Object* module);
-  // With the GIL.
-  void name_new_ones();
+  // For a job whose main thread only waits for the one that trains.
+  void take_gil_and_name_new_ones();
 
  private:
   struct Entry {
@@ -33,6 +33,7 @@ class ModuleNames {
   };
   using Paths = std::unordered_map<Object*, std::string>;
 
+  void name_new_ones();
   static Object* on_freed(Object* self, Object* reference);
   [[nodiscard]] std::vector<Owned> all_modules() const;
   void for_each_child(Object* module, const auto& use) const;

@@ -100,8 +100,17 @@ int64_t line_from_3_11(Table table, int64_t line, int32_t instruction) {
 
 }  // namespace
 
-RawFrames::RawFrames(const Api& api) : api_(api), at_(layout_for(api)) {
-  if (at_.code.version == 0) count_freed_code(api);
+RawFrames::RawFrames(const Api& api) : api_(api), at_(layout_for(api)) {}
+
+void RawFrames::track_versions() const {
+  if (at_.code.version == 0) count_freed_code(api_);
+}
+
+Object* RawFrames::receiver(const RawFrame& raw) const {
+  Object* const first = first_argument(raw);
+  if (first == nullptr || type_of(first) != api_.tuple_type) return first;
+  // PyTuple_GetItem needs the GIL only to raise an error.
+  return field_at<size_t>(first, kSizeOfObject) == 0 ? nullptr : api_.tuple_item(first, 0);
 }
 
 const void* RawFrames::innermost() const {

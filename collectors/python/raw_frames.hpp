@@ -32,7 +32,8 @@ class RawFrames {
     }
   }
 
-  // Tells apart code objects that have had the same address.
+  // Tells apart code objects that have had the same address, after track_versions().
+  void track_versions() const;
   [[nodiscard]] uint32_t version_of(const Object* code) const;
   [[nodiscard]] std::string name_of(const Object* code) const { return text_at(code, at_.code.name); }
   [[nodiscard]] std::string file_of(const Object* code) const { return text_at(code, at_.code.file); }
@@ -40,6 +41,9 @@ class RawFrames {
   [[nodiscard]] Object* first_argument(const RawFrame& raw) const {
     return untagged(raw.frame, at_.frame.locals);
   }
+
+  // `self`, in a function that takes either that or *args first.
+  [[nodiscard]] Object* receiver(const RawFrame& raw) const;
 
  private:
   // 3.14 keeps flags in the low bits.

@@ -30,7 +30,9 @@ struct StackReader::Cache {
 };
 
 StackReader::StackReader(const Api& api, FrameTable& frames)
-    : frames_(frames), raw_(api), modules_(api, frames, [this] { return modules_on_stack(); }) {}
+    : frames_(frames), raw_(api), modules_(api, frames, [this] { return modules_on_stack(); }) {
+  raw_.track_versions();
+}
 
 bool StackReader::check() {
   bool was_tried = false;

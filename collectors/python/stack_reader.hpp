@@ -18,8 +18,8 @@ class StackReader {
   // Throws std::runtime_error once, if the frames are not as they should be, and then gives nothing.
   Origin read(bool wants_line, bool wants_module);
 
-  // With the GIL.
-  void name_new_modules() { modules_.name_new_ones(); }
+  // Takes the GIL if there are any. Only for a thread that holds it, or has just let it go.
+  void name_new_modules() { modules_.take_gil_and_name_new_ones(); }
 
  private:
   enum class State : uint8_t { Unchecked, Sound, Off };

@@ -12,12 +12,30 @@ constexpr std::string_view kOptimizerPrefix = "Optimizer.step#";
 constexpr size_t kStepsPerWake = 1024;
 constexpr size_t kMostWaitingSteps = 32768;
 constexpr size_t kLongestLabel = 256;
+// A job that has made no step by then is taken for a server.
+constexpr int64_t kLongestStartUp = 1800 * kSecond;
+
+// A subclass's call of super().step() has a range of its own.
+bool is_within_optimizer() noexcept {
+  bool is_within = true;
+  guarded([&] {
+    is_within = std::ranges::any_of(LaunchContext::of_this_thread().scopes(), [](const auto& scope) {
+      return scope.step_role == StepRole::Optimizer || scope.step_role == StepRole::CompiledOptimizer;
+    });
+  });
+  return is_within;
+}
 
 }  // namespace
 
-StepCounter::StepCounter(CollectorHost& host, const Wiring& wiring, StepListener& listener,
+StepCounter::StepCounter(CollectorHost& host, Wiring& wiring, StepListener& listener,
                          bool is_on, std::string chosen)
-    : host_(host), wiring_(wiring), listener_(listener), chosen_(std::move(chosen)), is_on_(is_on) {}
+    : host_(host), wiring_(wiring), listener_(listener), chosen_(std::move(chosen)), is_on_(is_on), made_at_(monotonic_now()) {}
+
+bool StepCounter::needs_operators() const {
+  if (!is_on_ || !chosen_.empty()) return false;
+  return has_operator_markers_ || (current_ < 2 && monotonic_now() - made_at_ < kLongestStartUp);
+}
 
 void StepCounter::under_lock(const auto& body) noexcept {
   if (!is_on_) return;
@@ -91,20 +109,25 @@ StepRole StepCounter::range_began(std::string_view name) noexcept {
       has_steps_ = true;
       begin(now);
     });
-  } else if (name.starts_with(kOptimizerPrefix) && !has_optimizer_hook_) {
-    // A subclass's call of super().step() has a range of its own.
-    guarded([&] {
-      const auto scopes = LaunchContext::of_this_thread().scopes();
-      if (std::ranges::count(scopes, StepRole::Optimizer, &LaunchContext::Scope::step_role) == 0)
-        role = StepRole::Optimizer;
-    });
+  } else if (name.starts_with(kOptimizerPrefix) && !is_within_optimizer()) {
+    role = StepRole::Optimizer;
   }
   return role;
 }
 
+// Under torch.compile, PyTorch leaves out the range around step().
+StepRole StepCounter::compiled_region_began() noexcept {
+  constexpr StepRole kRole = StepRole::CompiledOptimizer;
+  if (!is_on_ || wiring_.optimizer_here(kRole) == 0 || is_within_optimizer()) return StepRole::None;
+  has_operator_markers_ = true;
+  return kRole;
+}
+
 void StepCounter::range_ended(StepRole role, std::string_view name) noexcept {
-  if (role == StepRole::Optimizer) {
-    if (!has_optimizer_hook_) optimizer_stepped(std::hash<std::string_view>()(name) | 1);
+  if (role == StepRole::Optimizer || role == StepRole::CompiledOptimizer) {
+    const uint64_t optimizer = wiring_.optimizer_here(role);
+    optimizer_stepped(optimizer != 0 ? optimizer : std::hash<std::string_view>()(name) | 1);
+    wiring_.on_optimizer_stepped();
     return;
   }
   under_lock([&](Nanoseconds now) {
@@ -133,7 +156,10 @@ void StepCounter::marked(std::string_view name) noexcept {
   });
 }
 
-void StepCounter::gradient_scale_updated() noexcept { optimizer_stepped(OptimizerCycle::kScaleUpdate); }
+void StepCounter::gradient_scale_updated() noexcept {
+  has_operator_markers_ = true;
+  optimizer_stepped(OptimizerCycle::kScaleUpdate);
+}
 
 void StepCounter::optimizer_stepped(uint64_t optimizer) noexcept {
   under_lock([&](Nanoseconds now) {

@@ -25,26 +25,26 @@ class StepListener {
 class StepCounter final : public Collector, public StepMarkers {
  public:
   // `chosen` is --step-on.
-  StepCounter(CollectorHost& host, const Wiring& wiring, StepListener& listener, bool is_on,
+  StepCounter(CollectorHost& host, Wiring& wiring, StepListener& listener, bool is_on,
               std::string chosen);
 
   // Step 0 begins.
   void start();
 
   StepRole range_began(std::string_view name) noexcept override;
+  StepRole compiled_region_began() noexcept override;
   void range_ended(StepRole role, std::string_view name) noexcept override;
   bool started(std::string_view name) noexcept override {
     return is_chosen(name) && range_began(name) == StepRole::Chosen;
   }
   void marked(std::string_view name) noexcept override;
   void gradient_scale_updated() noexcept override;
-  void optimizer_stepped(uint64_t optimizer) noexcept;
-  // From now on optimizer_stepped() hears of them, and their ranges are ignored.
-  void note_optimizer_hook() { has_optimizer_hook_ = true; }
   // gputape_step().
   void end_step(std::string_view label) noexcept;
 
   [[nodiscard]] bool has_steps() const { return has_steps_; }
+  // Whether the steps are, or may yet turn out to be, marked by operators and not just ranges.
+  [[nodiscard]] bool needs_operators() const;
   [[nodiscard]] uint64_t current_step() const { return current_; }
   // The first that has certainly not begun.
   [[nodiscard]] uint64_t next_step() const { return next_; }
@@ -64,17 +64,19 @@ class StepCounter final : public Collector, public StepMarkers {
 
   void under_lock(const auto& body) noexcept;
   [[nodiscard]] bool is_chosen(std::string_view name) const;
+  void optimizer_stepped(uint64_t optimizer) noexcept;
   void end_optimizer_cycle();
   void begin(Nanoseconds time);
   void end(Nanoseconds time, std::string_view label = {});
   [[nodiscard]] static Range to_record(const Step& step, std::string& name);
 
   CollectorHost& host_;
-  const Wiring& wiring_;
+  Wiring& wiring_;
   StepListener& listener_;
   const std::string chosen_;
   std::atomic<bool> is_on_;
-  std::atomic<bool> has_optimizer_hook_{false};
+  const int64_t made_at_;
+  std::atomic<bool> has_operator_markers_{false};
   std::atomic<bool> has_steps_{false};
   std::atomic<uint64_t> current_{0};
   std::atomic<uint64_t> next_{1};

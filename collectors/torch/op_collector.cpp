@@ -10,6 +10,7 @@ namespace gputape::torch {
 namespace {
 
 constexpr std::string_view kScaleUpdate = "aten::_amp_update_scale_";
+constexpr std::string_view kCompiledRegion = "Torch-Compiled Region";
 constexpr std::string_view kBackwardWrapper = "autograd::engine::evaluate_function";
 constexpr size_t kMostOpenRanges = 1024;
 constexpr size_t kLongestName = 4096;
@@ -68,7 +69,11 @@ void OpCollector::begin(const Op& op, Notes& notes) {
   notes.collector = this;
   const std::string_view name = op.name();
   const bool is_annotation = op.is_user_annotation();
-  if (is_annotation) notes.step_role = wiring_.steps().range_began(name);
+  if (is_annotation) {
+    notes.step_role = wiring_.steps().range_began(name);
+  } else if (name.starts_with(kCompiledRegion)) {
+    notes.step_role = wiring_.steps().compiled_region_began();
+  }
   // The step itself is recorded in its place.
   if (notes.step_role == StepRole::Profiler) return;
 

@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from scripts.common import ROOT
-from tests.bench import converting, recording
+from tests.bench import answering, converting, operators, recording
 from tests.bench.measure import Bench
 from tests.support.build_folder import BuildFolder
 
-PARTS = {"recording": recording.run, "converting": converting.run}
+PARTS = {"recording": recording.run, "converting": converting.run, "operators": operators.run, "answering": answering.run}
 DEFAULT_TRACE = ROOT.parent / "shared" / "traces" / "a100-ddp-nccl.json.gz"
 
 
@@ -35,7 +35,7 @@ def main() -> int:
         host = build.host_environment(Path(scratch))
         bench = Bench(build, host, options.trace.resolve(), options.rounds, options.scale)
         for part in options.parts or PARTS:
-            print(f"{part} (simulator)", flush=True)
+            print(f"{part} (no GPU)", flush=True)
             PARTS[part](bench)
     return 1 if bench.misses else 0
 

@@ -172,7 +172,7 @@ def test_only_the_owner_can_steer(paused, ctl, tape, build, bare):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("stat",), "did you mean status?"),
+        (("statsu",), "did you mean status?"),
         (("capture",), "needs one of"),
         (("capture", "--count", "2", "--duration", "1s"), "needs one of"),
         (("capture", "--count", "0"), "at least one step"),

@@ -40,7 +40,7 @@ def test_by_ctl(torch_tape, gputape, tmp_path):
     with start(torch_tape.environment(paused=1), torch_tape) as job:
         wait_for_steps(gputape)
         gputape("ctl", "run", "capture", "--config", "kineto.conf")
-        assert "gputape" not in job.communicate(timeout=60)[1]
+        assert "gputape:" not in job.communicate(timeout=60)[1]
     trace = check_three_steps(tmp_path / f"t_{job.pid}.pt.trace.json.gz")
     assert {kernel["args"]["module"] for kernel in trace.slices("kernel")} == {"Linear"}
     assert all(kernel["args"]["line"].startswith("endless.py:") for kernel in trace.slices("kernel"))

@@ -80,7 +80,7 @@ def test_each_kernel_has_its_step_operator_module_and_line(torch_tape):
         assert "(libtorch_cpu.so)" in call["args"]["Native stack"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"steps": "150:153"}, {"keep_size": "8KB"}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"steps": "150:153"}, {"keep_size": "20KB", "flush_interval": "20ms"}], ids=str)
 def test_a_replayed_kernel_has_those_of_its_capture(torch_tape, settings):
     torch_tape.traced("transformer.py", "graph", 160, trace=STACKS, **settings)
     trace = traces.convert(torch_tape.tape.gputape, torch_tape.tape.folder, "--steps", "150:153")
@@ -117,7 +117,7 @@ def test_stacks_match_traceback(torch_tape):
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_threads_exceptions_and_pthread_exit(torch_tape, method):
     printed = torch_tape.traced("hazards.py", method, trace=STACKS + ",+shapes,+native")
-    assert printed == [250, ["mat1 and mat2"], [[0, 1], [2, 3], [4, 5], [6, 7]]]
+    assert printed == [250, [True], [[0, 1], [2, 3], [4, 5], [6, 7]]]
     assert torch_tape.tape.process()["complete"]
     modules = Counter(k["args"].get("module") for k in torch_tape.trace().slices("kernel"))
     assert modules == {"Sequential.0": 500, "Sequential.1": 750, None: 250}

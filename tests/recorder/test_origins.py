@@ -13,7 +13,7 @@ def native_stacks(trace):
 
 def test_native_stacks_name_functions_and_lines(tape):
     [stack] = native_stacks(tape.with_variables(GPUTAPE_TRACE="+native").whole_trace("scenarios", "launches", 1))
-    assert any(frame.startswith("launch_spin(") for frame in stack)
+    assert any(frame.startswith("launches(Words const&) (gpu_work.cpp:") for frame in stack)
     assert any(frame.startswith("main (scenarios.cpp:") for frame in stack)
     assert not any("gputape" in frame or "libcupti" in frame for frame in stack)
 

@@ -25,7 +25,7 @@ if __name__ == "__main__":
             try:
                 torch.ones(2, 3) @ torch.ones(2, 3)
             except RuntimeError as error:
-                results.append(str(error)[:13])
+                results.append("cannot be multiplied" in str(error))
 
     def leave_by_pthread_exit():
         work()

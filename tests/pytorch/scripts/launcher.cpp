@@ -48,7 +48,7 @@ extern "C" void launch_collective(void* kernel, uint64_t nanoseconds, int64_t se
       std::tuple<std::string, std::string>("0", "default_pg"), rank, "allreduce", 1024, 1024, at::kFloat,
       std::vector<int64_t>(), std::vector<int64_t>(), 0, 1, size);
   set_sequence(*info, sequence);
-  const c10::DebugInfoGuard guard(c10::DebugInfoKind::PARAM_COMMS_INFO, info);
+  const c10::DebugInfoGuard described(c10::DebugInfoKind::PARAM_COMMS_INFO, info);
   RECORD_FUNCTION(at::kParamCommsCallName, std::vector<c10::IValue>());
   launch(kernel, nanoseconds);
 }

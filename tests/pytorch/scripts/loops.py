@@ -1,7 +1,8 @@
-"""usage: loops.py KIND. Ten iterations of one kind of training loop."""
+"""usage: loops.py KIND ["start at 7"]. Ten iterations of one kind of training loop."""
 
 import json
 import sys
+import time
 
 import gputape
 import torch
@@ -18,12 +19,19 @@ class Subclass(torch.optim.SGD):
         torch.ones(1).neg_()
 
 
-optimizer = (Subclass if KIND == "subclass" else torch.optim.SGD)(model.parameters(), lr=0.01)
+class Unbroken(torch.optim.SGD):
+    @torch.no_grad()
+    def step(self):
+        for parameter in self.param_groups[0]["params"]:
+            parameter.sub_(parameter.grad)
+
+
+optimizer = {"subclass": Subclass, "compiled-whole": Unbroken}.get(KIND, torch.optim.SGD)(model.parameters(), lr=0.01)
 second = torch.optim.SGD(other.parameters(), lr=0.01)
 scaler = torch.amp.GradScaler("cpu", enabled=KIND == "scaler")
 step, forward = optimizer.step, model
-if KIND == "compiled":
-    step = torch.compile(lambda: optimizer.step(), backend="eager")
+if KIND.startswith("compiled"):
+    step = torch.compile(lambda: optimizer.step(), backend="eager", fullgraph=KIND == "compiled-whole")
     forward = torch.compile(nn.Sequential(model, nn.ReLU()), backend="eager", fullgraph=True)
 profiler = torch.profiler.profile(
     activities=[torch.profiler.ProfilerActivity.CPU], schedule=torch.profiler.schedule(wait=1, warmup=1, active=2)
@@ -32,6 +40,8 @@ if KIND == "profiler":
     profiler.start()
 
 for iteration in range(10):
+    if sys.argv[2:] == ["start at 7"]:
+        gputape.start() if iteration == 7 else time.sleep(0.1)
     with torch.profiler.record_function(f"iteration {iteration}"):
         loss = forward(torch.ones(4)).sum() * (float("inf") if KIND == "scaler" and iteration % 3 == 0 else 1)
         scaler.scale(loss).backward()
@@ -52,5 +62,5 @@ for iteration in range(10):
 if KIND == "profiler":
     profiler.stop()
 
-counters = sys.modules["torch._dynamo.utils"].counters if KIND == "compiled" else {}
+counters = sys.modules["torch._dynamo.utils"].counters if KIND.startswith("compiled") else {}
 print(json.dumps({name: dict(counters.get(name, {})) for name in ("frames", "stats", "graph_break")}))

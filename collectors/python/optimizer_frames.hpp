@@ -1,0 +1,16 @@
+#pragma once
+
+// Finds the optimizer whose step() the calling thread is in, from its frames. PyTorch's step hooks
+// would be simpler, but torch.compile breaks its graph at one, and fails under fullgraph=True.
+
+#include "collectors/python/raw_frames.hpp"
+
+namespace gputape::python {
+
+// As the range that PyTorch puts around step() begins or ends. Null if none is found.
+const Object* optimizer_around_range(const RawFrames& frames);
+
+// As a compiled region begins or ends. Null unless the region is an optimizer's step().
+const Object* optimizer_around_region(const RawFrames& frames);
+
+}  // namespace gputape::python

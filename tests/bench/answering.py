@@ -1,0 +1,43 @@
+"""What `gputape summary` costs."""
+
+import json
+import sys
+
+from scripts.common import ROOT
+from tests.bench.measure import Bench, cost_of, median_of, short
+from tests.bench.replaying import recording_of
+
+MANY_RANKS = "dlrm-8-ranks"
+
+
+def long_run(bench: Bench) -> None:
+    records = bench.scaled(100_000_000)
+    cost = cost_of(bench.host, bench.build.gputape, "summary", recording_of(bench, records))
+    bench.report(f"summary of {short(records)} records", cost.wall_seconds, "s", at_most=60)
+    bench.report("its memory", cost.peak_bytes / 1e6, "MB", at_most=256)
+
+
+def beside_hta(bench: Bench) -> None:
+    traces = sorted((bench.kineto_trace.parent / MANY_RANKS).glob("*.json*"))
+    if not traces:
+        print(f"  skipped the comparison with HTA: no {MANY_RANKS} beside the trace")
+        return
+
+    def hta() -> float:
+        script = ROOT / "tests" / "support" / "hta_breakdown.py"
+        printed = cost_of(bench.host, sys.executable, script, "hta.json", *traces).stdout
+        [line] = [line for line in printed.splitlines() if line.startswith('{"seconds"')]
+        return float(json.loads(line)["seconds"])
+
+    def summary() -> float:
+        return cost_of(bench.host, bench.build.gputape, "summary", *traces).wall_seconds
+
+    runs = bench.in_turns({"ours": summary, "theirs": hta})
+    ours, theirs = (median_of(seconds, float) for seconds in runs.values())
+    baseline = f"{ours:.2f} s against {theirs:.1f} s for its load and temporal breakdown"
+    bench.report(f"summary of {MANY_RANKS}, faster than HTA", theirs / ours, "x", baseline, at_least=20)
+
+
+def run(bench: Bench) -> None:
+    beside_hta(bench)
+    long_run(bench)
