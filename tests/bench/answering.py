@@ -23,10 +23,13 @@ def beside_hta(bench: Bench) -> None:
         print(f"  skipped the comparison with HTA: no {MANY_RANKS} beside the trace")
         return
 
+    whole_programs = []
+
     def hta() -> float:
         script = ROOT / "tests" / "support" / "hta_breakdown.py"
-        printed = cost_of(bench.host, sys.executable, script, "hta.json", *traces).stdout
-        [line] = [line for line in printed.splitlines() if line.startswith('{"seconds"')]
+        cost = cost_of(bench.host, sys.executable, script, "hta.json", *traces)
+        whole_programs.append(cost.wall_seconds)
+        [line] = [line for line in cost.stdout.splitlines() if line.startswith('{"seconds"')]
         return float(json.loads(line)["seconds"])
 
     def summary() -> float:
@@ -35,7 +38,12 @@ def beside_hta(bench: Bench) -> None:
     runs = bench.in_turns({"ours": summary, "theirs": hta})
     ours, theirs = (median_of(seconds, float) for seconds in runs.values())
     baseline = f"{ours:.2f} s against {theirs:.1f} s for its load and temporal breakdown"
-    bench.report(f"summary of {MANY_RANKS}, faster than HTA", theirs / ours, "x", baseline, at_least=20)
+    bench.report(
+        f"summary of {MANY_RANKS}, faster than HTA", theirs / ours, "x", baseline, at_least=20
+    )
+    whole = median_of(whole_programs, float)
+    baseline = f"{whole:.1f} s with Python's start, HTA's import and its overlap"
+    bench.report("the same, against HTA as a whole program", whole / ours, "x", baseline)
 
 
 def run(bench: Bench) -> None:

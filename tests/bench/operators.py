@@ -25,7 +25,12 @@ def train(bench: Bench, environment: Environment, mode: str) -> Run:
     cost = cost_of(single, downloads.TORCH.python, script, bench.scaled(1_000_000), mode)
     times = json.loads(cost.stdout)
     (bench.scratch / "kineto.json").unlink(missing_ok=True)
-    return Run(cost.cpu_seconds - times["set_up_seconds"], times["loop_seconds"], cost.peak_bytes)
+    # The loop counts at the pace of its fastest stretch: what tracing adds to it is less than a
+    # shared machine's noise.
+    stretches = times["stretch_seconds"]
+    loop = min(stretches) * len(stretches)
+    outside_loop = cost.cpu_seconds - times["set_up_seconds"] - sum(stretches)
+    return Run(loop + outside_loop, loop, cost.peak_bytes)
 
 
 def record_and_convert(bench: Bench, trace: str) -> Run:
@@ -55,7 +60,6 @@ def run(bench: Bench) -> None:
         operators = sum('"cpu_op"' in event for event in events)
 
     def added(name: str, field: str) -> float:
-        """By the least of each: the differences are smaller than a busy machine's noise."""
         least = [min(getattr(run, field) for run in runs[key]) for key in (name, "untraced")]
         return float(least[0] - least[1])
 

@@ -10,7 +10,12 @@ from tests.bench import answering, converting, operators, recording
 from tests.bench.measure import Bench
 from tests.support.build_folder import BuildFolder
 
-PARTS = {"recording": recording.run, "converting": converting.run, "operators": operators.run, "answering": answering.run}
+PARTS = {
+    "recording": recording.run,
+    "converting": converting.run,
+    "operators": operators.run,
+    "answering": answering.run,
+}
 DEFAULT_TRACE = ROOT.parent / "shared" / "traces" / "a100-ddp-nccl.json.gz"
 
 

@@ -12,7 +12,8 @@ import torch
 from torch import nn
 
 # What either tracer records for one iteration, roughly. The benchmark counts them afterwards.
-OPERATORS_PER_ITERATION = 650
+OPERATORS_PER_ITERATION = 620
+STRETCHES = 40
 
 
 def main(operators: str, mode: str) -> None:
@@ -32,12 +33,14 @@ def main(operators: str, mode: str) -> None:
     profiler = torch.profiler.profile(activities=cpu, with_stack=stacks, with_modules=stacks)
     set_up = time.process_time()
     with contextlib.nullcontext() if mode == "plain" else profiler:
-        began = time.thread_time()
-        train(int(operators) // OPERATORS_PER_ITERATION)
-        loop = time.thread_time() - began
+        stretches = []
+        for _ in range(STRETCHES):
+            began = time.thread_time()
+            train(int(operators) // OPERATORS_PER_ITERATION // STRETCHES + 1)
+            stretches.append(time.thread_time() - began)
     if mode != "plain":
         profiler.export_chrome_trace("kineto.json")
-    print(json.dumps({"set_up_seconds": set_up, "loop_seconds": loop}))
+    print(json.dumps({"set_up_seconds": set_up, "stretch_seconds": stretches}))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """usage: hta_breakdown.py OUT.json TRACE...
 
 Writes HolisticTraceAnalysis's temporal breakdown and overlap, a row for each rank, and prints how
-long loading and the breakdown took. A program of its own, because HTA forks, reads its switches from the environment
-and logs to standard output.
+long loading and the breakdown took. A program of its own, because HTA forks, reads its switches
+from the environment and logs to standard output.
 """
 
 import json

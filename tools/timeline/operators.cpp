@@ -13,7 +13,8 @@ constexpr size_t kLongestModulePath = 4096;
 }  // namespace
 
 void ThreadOperators::close_before(Timed times) {
-  while (!open_.empty() && open_.back().end <= times.start && open_.back().end < times.end) open_.pop_back();
+  while (!open_.empty() && open_.back().end <= times.start && open_.back().end < times.end)
+    open_.pop_back();
 }
 
 ThreadOperators::Scope& ThreadOperators::push(Timed times) {
@@ -48,15 +49,19 @@ void ThreadOperators::open_function(std::string_view name, Timed times) {
   const size_t open = name.rfind('(', close);
   if (name.starts_with(kModule) && module.size() < kLongestModulePath) {
     module.append(module.empty() ? "" : ".").append(name.substr(kModule.size()));
-  } else if (close != std::string_view::npos && open != std::string_view::npos && is_users_file(name.substr(0, open))) {
-    line = std::string(base_name(name.substr(0, open))).append(":").append(name.substr(open + 1, close - open - 1));
+  } else if (close != std::string_view::npos && open != std::string_view::npos &&
+             is_users_file(name.substr(0, open))) {
+    line = std::string(base_name(name.substr(0, open)))
+               .append(":")
+               .append(name.substr(open + 1, close - open - 1));
   } else {
     return;
   }
   scope.site = std::make_shared<Site>(std::move(module), std::move(line));
 }
 
-std::shared_ptr<const Launcher> ThreadOperators::find_launcher(Timed call, const std::shared_ptr<const Site>& site) {
+std::shared_ptr<const Launcher> ThreadOperators::find_launcher(
+    Timed call, const std::shared_ptr<const Site>& site) {
   close_before(call);
   if (open_.empty() && !site) return nullptr;
   Scope outside;
@@ -74,13 +79,22 @@ std::shared_ptr<const Launcher> ThreadOperators::find_launcher(Timed call, const
   return scope.launcher;
 }
 
+ForwardOperators::Forward& ForwardOperators::slot_of(uint64_t thread, uint64_t sequence) {
+  constexpr size_t kSlotsPerPage = 256;
+  const size_t slot = (thread * 40503 + sequence) % kForwardSlots;
+  pages_.resize(kForwardSlots / kSlotsPerPage);
+  std::vector<Forward>& page = pages_[slot / kSlotsPerPage];
+  page.resize(kSlotsPerPage);
+  return page[slot % kSlotsPerPage];
+}
+
 ForwardOperators::Forward& ForwardOperators::add(const Range& forward) {
-  slots_.resize(kForwardSlots);
-  return slot_of(forward.autograd_thread, forward.sequence) = {forward.sequence, forward.autograd_thread, {}, {}};
+  return slot_of(forward.autograd_thread, forward.sequence) = {
+             forward.sequence, forward.autograd_thread, {}, {}};
 }
 
 ForwardOperators::Forward* ForwardOperators::find(const Range& range) {
-  if (slots_.empty()) return nullptr;
+  if (pages_.empty()) return nullptr;
   // Kineto's files do not name the thread of a forward operator.
   for (const uint64_t thread : {range.autograd_thread, uint64_t{0}}) {
     Forward& slot = slot_of(thread, range.sequence);

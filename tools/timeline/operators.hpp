@@ -47,7 +47,8 @@ class ThreadOperators {
 
   void close_before(Timed times);
   Scope& push(Timed times);
-  std::shared_ptr<const Launcher> find_launcher(Timed call, const std::shared_ptr<const Site>& site);
+  std::shared_ptr<const Launcher> find_launcher(Timed call,
+                                                const std::shared_ptr<const Site>& site);
 
   std::vector<Scope> open_;
 };
@@ -68,11 +69,10 @@ class ForwardOperators {
   Forward* find(const Range& range);
 
  private:
-  Forward& slot_of(uint64_t thread, uint64_t sequence) {
-    return slots_[(thread * 40503 + sequence) % slots_.size()];
-  }
+  Forward& slot_of(uint64_t thread, uint64_t sequence);
 
-  std::vector<Forward> slots_;
+  // Each is made when first used, since a short trace needs few.
+  std::vector<std::vector<Forward>> pages_;
 };
 
 }  // namespace gputape
