@@ -13,10 +13,45 @@ project_includes = include_directories('.')
 threads = dependency('threads')
 dl = cpp.find_library('dl', required: false)
 
-python = find_program('python3')
+python = import('python').find_installation(pure: true)
+builds_tests = get_option('tests') and not get_option('wheel')
+
+# All at once, each with its package on Debian and Ubuntu.
+missing = []
+foreach name, package : {
+  'CLI11': 'libcli11-dev',
+  'RapidJSON': 'rapidjson-dev',
+  'fmt': 'libfmt-dev',
+  'libdw': 'libdw-dev',
+  'libisal': 'libisal-dev',
+  'libzstd': 'libzstd-dev',
+  'zlib': 'zlib1g-dev',
+}
+  if not dependency(name, required: false).found()
+    missing += package
+  endif
+endforeach
+foreach header, package : {
+  'libiberty/demangle.h': 'libiberty-dev',
+  'protozero/version.hpp': 'libprotozero-dev',
+}
+  if not cpp.has_header(header)
+    missing += package
+  endif
+endforeach
+if builds_tests and not dependency('catch2', required: false).found()
+  missing += 'catch2'
+endif
+if missing.length() != 0
+  error('Libraries are missing. On Debian or Ubuntu: apt-get install pkg-config ' + ' '.join(missing))
+endif
+
+# The product needs only CUDA's headers; the tests need a whole toolkit.
+search_environment = environment()
+search_environment.prepend('PYTHONPATH', meson.project_source_root())
 toolkit_search = run_command(
-  [python, '-B', '-m', 'scripts.toolkit', get_option('toolkit')],
-  env: {'PYTHONPATH': meson.project_source_root()},
+  [python, '-B', '-m', 'scripts.toolkit', builds_tests ? 'all' : 'headers', get_option('toolkit')],
+  env: search_environment,
   check: false,
 )
 if toolkit_search.returncode() != 0
@@ -24,19 +59,28 @@ if toolkit_search.returncode() != 0
 endif
 toolkit = toolkit_search.stdout().strip().split('\n')
 cuda_home = toolkit[0]
-nvcc = find_program(toolkit[1])
-cuda_library_folder = toolkit[2]
 cuda_include_args = []
-foreach line : range(3, toolkit.length())
+foreach line : range(2, toolkit.length())
   cuda_include_args += ['-isystem', toolkit[line]]
 endforeach
-# Headers only: nothing that we ship links a CUDA library.
+# Nothing that we ship links a CUDA library.
 cuda_headers = declare_dependency(compile_args: cuda_include_args)
+
+# A wheel is laid out like any other installation: pip unpacks its data at the prefix. The command
+# and the library find each other by these relative places, so either kind can be moved.
+install_root = get_option('wheel') ? get_option('datadir') : ''
+private_folder = 'lib' / 'gputape'
 
 subdir('common')
 subdir('writers')
 subdir('collectors')
 subdir('inject')
 subdir('tools')
-subdir('tests')
-subdir('examples')
+python.install_sources('python/gputape/__init__.py', 'python/gputape/py.typed', subdir: 'gputape')
+
+if builds_tests
+  nvcc = find_program(cuda_home / 'bin' / 'nvcc')
+  cuda_library_folder = toolkit[1]
+  subdir('tests')
+  subdir('examples')
+endif

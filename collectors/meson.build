@@ -29,7 +29,6 @@ collectors = declare_dependency(
       'python/optimizer_frames.cpp',
       'python/raw_frames.cpp',
       'python/stack_reader.cpp',
-
       'steps/step_counter.cpp',
       'thread_queues.cpp',
       'threads.cpp',

@@ -65,11 +65,12 @@ TraceSet traced_for(std::string_view written) {
   if (type == "CPU_OP") return {Traced::Ops};
   if (is_among(type, {"CUDA_RUNTIME", "CUDA_DRIVER"})) return {Traced::Api};
   if (is_among(type, {"CUDA_SYNC", "CUDA_EVENT"})) return {Traced::Sync};
-  if (is_among(type, {"USER_ANNOTATION", "GPU_USER_ANNOTATION"})) return {Traced::Ops, Traced::Nvtx};
-  if (is_among(type, {"EXTERNAL_CORRELATION", "CPU_INSTANT_EVENT", "PYTHON_FUNCTION", "MTIA_RUNTIME",
-                      "MTIA_CCP_EVENTS", "MTIA_INSIGHT", "MTIA_COUNTERS", "GLOW_RUNTIME",
-                      "CUDA_PROFILER_RANGE", "HPU_OP", "XPU_RUNTIME", "XPU_DRIVER", "XPU_SYNC",
-                      "XPU_SCOPE_PROFILER", "COLLECTIVE_COMM", "PRIVATEUSE1_RUNTIME",
+  if (is_among(type, {"USER_ANNOTATION", "GPU_USER_ANNOTATION"}))
+    return {Traced::Ops, Traced::Nvtx};
+  if (is_among(type, {"EXTERNAL_CORRELATION", "CPU_INSTANT_EVENT", "PYTHON_FUNCTION",
+                      "MTIA_RUNTIME", "MTIA_CCP_EVENTS", "MTIA_INSIGHT", "MTIA_COUNTERS",
+                      "GLOW_RUNTIME", "CUDA_PROFILER_RANGE", "HPU_OP", "XPU_RUNTIME", "XPU_DRIVER",
+                      "XPU_SYNC", "XPU_SCOPE_PROFILER", "COLLECTIVE_COMM", "PRIVATEUSE1_RUNTIME",
                       "PRIVATEUSE1_DRIVER", "HARDWARE_COUNTERS"})) {
     return {};
   }
@@ -88,7 +89,8 @@ class Parser {
     if (set_window(key, value) || set_content(key, value)) return nullptr;
     if (is_among(key, {"PROFILE_WITH_FLOPS", "PROFILE_MEMORY"}))
       return truth_from(value) ? "is not supported" : nullptr;
-    if (is_among(key, {"REQUEST_TRACE_ID", "REQUEST_GROUP_TRACE_ID", "PROFILE_MEMORY_DURATION_MSECS"}))
+    if (is_among(key,
+                 {"REQUEST_TRACE_ID", "REQUEST_GROUP_TRACE_ID", "PROFILE_MEMORY_DURATION_MSECS"}))
       return nullptr;
     const bool is_kinetos = is_among(
         key, {"ACTIVITIES_MAX_GPU_BUFFER_SIZE_MB", "ACTIVITIES_DISPLAY_CUDA_SYNC_WAIT_EVENTS",
@@ -130,7 +132,8 @@ class Parser {
       capture_.warm_up = number_from(value) * kSecond;
     } else if (key == "PROFILE_START_TIME") {
       capture_.start_time = number_from(value, INT64_MAX / 2 / kMillisecond) * kMillisecond;
-      if (capture_.start_time != 0 && capture_.start_time < read_clock(CLOCK_REALTIME) - kOldestStart)
+      if (capture_.start_time != 0 &&
+          capture_.start_time < read_clock(CLOCK_REALTIME) - kOldestStart)
         throw std::invalid_argument("that is over 10 s ago; expected Unix milliseconds, or 0");
     } else if (key == "PROFILE_START_ITERATION") {
       start_step_ = number_from(value);
@@ -234,7 +237,8 @@ KinetoConfig KinetoConfig::read(const std::string& path) {
   std::string text(kLargestFile + 1, '\0');
   if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
   if (!file || std::ferror(file.get()) != 0)
-    throw std::invalid_argument("it cannot be read (" + std::generic_category().message(errno) + ")");
+    throw std::invalid_argument("it cannot be read (" + std::generic_category().message(errno) +
+                                ")");
   if (text.size() > kLargestFile) throw std::invalid_argument("it is too large for a config file");
   return parse(text);
 }

@@ -47,7 +47,9 @@ struct Settings {
 };
 
 // Without --keep-free.
-constexpr uint64_t default_keep_free(uint64_t disk_size) { return std::min<uint64_t>(disk_size / 20, 2'000'000'000); }
+constexpr uint64_t default_keep_free(uint64_t disk_size) {
+  return std::min<uint64_t>(disk_size / 20, 2'000'000'000);
+}
 
 struct Option {
   std::string_view name;         // As after "--".

@@ -17,8 +17,13 @@ torch::Detail observed_detail = torch::Detail::Annotations;
 
 }  // namespace
 
-Attribution::Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCounter& steps, const Settings& settings, FindOps find_ops)
-    : recorder_(recorder), wiring_(wiring), steps_(steps), settings_(settings), find_ops_(find_ops) {}
+Attribution::Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCounter& steps,
+                         const Settings& settings, FindOps find_ops)
+    : recorder_(recorder),
+      wiring_(wiring),
+      steps_(steps),
+      settings_(settings),
+      find_ops_(find_ops) {}
 
 void Attribution::attach() {
   for (is_asked_again_ = true; is_asked_again_;) {
@@ -39,10 +44,14 @@ void Attribution::attach_what_is_wanted() {
 void Attribution::attach_optimizer_finder() {
   if (!settings_.trace.has(Traced::Steps) || std::exchange(has_tried_optimizers_, true)) return;
   try {
-    if (const python::Api* api = python::Api::find()) optimizer_frames_ = new python::RawFrames(*api);
+    if (const python::Api* api = python::Api::find())
+      optimizer_frames_ = new python::RawFrames(*api);
   } catch (const std::runtime_error& error) {
     if (has_tried_python_) return;  // That has said why.
-    recorder_.warn(std::string("steps are miscounted if optimizers are compiled or share a class: ") + error.what(), false);
+    recorder_.warn(
+        std::string("steps are miscounted if optimizers are compiled or share a class: ") +
+            error.what(),
+        false);
   }
 }
 
@@ -70,9 +79,10 @@ void Attribution::warn_of_python(const std::exception& error) {
 
 void Attribution::attach_observer(TraceSet wanted) {
   // A paused job needs only what marks its steps.
-  const torch::Detail detail = wanted.empty() && !steps_.needs_operators() ? torch::Detail::Annotations
-                               : wiring_.collecting.load().has(Traced::Shapes) ? torch::Detail::Inputs
-                                                                             : torch::Detail::Operators;
+  const torch::Detail detail =
+      wanted.empty() && !steps_.needs_operators()     ? torch::Detail::Annotations
+      : wiring_.collecting.load().has(Traced::Shapes) ? torch::Detail::Inputs
+                                                      : torch::Detail::Operators;
   if (observer == nullptr || observed_detail != detail) {
     delete std::exchange(observer, nullptr);
     auto [attached, problem] = torch::Observer::attach(torch::listener_for(find_ops_), detail);
@@ -89,7 +99,8 @@ void Attribution::attach_observer(TraceSet wanted) {
 
 uint64_t Attribution::optimizer_here(StepRole role) noexcept {
   const python::RawFrames* frames = optimizer_frames_;
-  const auto find = role == StepRole::Optimizer ? python::optimizer_around_range : python::optimizer_around_region;
+  const auto find = role == StepRole::Optimizer ? python::optimizer_around_range
+                                                : python::optimizer_around_region;
   uintptr_t optimizer = 0;
   if (frames != nullptr) guarded([&] { optimizer = reinterpret_cast<uintptr_t>(find(*frames)); });
   return optimizer;
@@ -115,7 +126,9 @@ Origin Attribution::stacks_here(TraceSet wanted) noexcept {
 
 Origin Attribution::origin_of_launch() noexcept {
   Origin origin;
-  guarded([&] { origin = LaunchContext::of_this_thread().attribute(stacks_here(wiring_.attributing)); });
+  guarded([&] {
+    origin = LaunchContext::of_this_thread().attribute(stacks_here(wiring_.attributing));
+  });
   return origin;
 }
 

@@ -19,7 +19,8 @@ class Attribution {
  public:
   // PyTorch calls it. That outlives a fork, so it must find the current process's collector.
   using FindOps = torch::OpCollector* (*)(bool begins) noexcept;
-  Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCounter& steps, const Settings& settings, FindOps find_ops);
+  Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCounter& steps,
+              const Settings& settings, FindOps find_ops);
 
   // For any thread, as often as it likes. It takes the loader's lock until all is attached.
   void attach();

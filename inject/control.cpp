@@ -104,10 +104,12 @@ bool Control::answer_requests(const std::string& folder) {
 
 std::string Control::lack_of_steps() const {
   if (steps_.has_steps()) return {};
-  if (!settings_.trace.has(Traced::Steps)) return "it does not count steps, as --trace leaves them out";
+  if (!settings_.trace.has(Traced::Steps))
+    return "it does not count steps, as --trace leaves them out";
   if (!settings_.step_on.empty())
     return "it has had no step yet, as no range was named " + settings_.step_on + " (--step-on)";
-  return "it has had no step yet, as no optimizer has stepped and nothing has called gputape_step() "
+  return "it has had no step yet, as no optimizer has stepped and nothing has called "
+         "gputape_step() "
          "or profiler.step()";
 }
 
@@ -126,9 +128,11 @@ control::Message Control::answer(const control::Message& request) {
     const Capture capture = control::capture_in(request);
     if (capture.id.empty() || capture.id.find('/') != std::string::npos)
       throw std::invalid_argument("the capture has no id");
-    if (capture.steps && !steps_.has_steps()) return status("refused").set("reason", lack_of_steps());
+    if (capture.steps && !steps_.has_steps())
+      return status("refused").set("reason", lack_of_steps());
     const Windows::Answer answer = windows_.request(capture, steps_);
-    if (answer != Windows::Answer::Accepted) return status(answer == Windows::Answer::Busy ? "busy" : "missed");
+    if (answer != Windows::Answer::Accepted)
+      return status(answer == Windows::Answer::Busy ? "busy" : "missed");
   } else if (command != "status") {
     return status("refused").set("reason", "its libtrace.so is too old for " + command);
   }
@@ -148,10 +152,14 @@ control::Message Control::status(const char* result) const {
 void Control::hand_over(const Windows::Done& done, bool is_on_disk) {
   const Capture& capture = done.capture;
   if (capture.log_file.empty()) {
-    const char* result = !is_on_disk ? "stalled" : !done.has_opened ? "unopened" : done.is_whole ? "ok" : "cut";
+    const char* result = !is_on_disk        ? "stalled"
+                         : !done.has_opened ? "unopened"
+                         : done.is_whole    ? "ok"
+                                            : "cut";
     // There is no folder for it unless `ctl` has asked.
-    [[maybe_unused]] const int error = status(result).write(
-        recorder_.folder() + control::kFolder + "/" + capture.id + std::string(control::kReplySuffix));
+    [[maybe_unused]] const int error =
+        status(result).write(recorder_.folder() + control::kFolder + "/" + capture.id +
+                             std::string(control::kReplySuffix));
   } else if (!done.has_opened) {
     recorder_.warn("no trace is written to " + capture.log_file +
                        ", as its window never began; ask for an earlier one",

@@ -100,7 +100,8 @@ DynologClient::DynologClient(Recorder& recorder, Windows& windows, const steps::
     pids_.push_back(static_cast<int32_t>(status->parent));
   }
   if (!variable("KINETO_USE_DAEMON").empty())
-    recorder.warn("PyTorch polls dynolog too, and may take a request first; unset KINETO_USE_DAEMON", false);
+    recorder.warn(
+        "PyTorch polls dynolog too, and may take a request first; unset KINETO_USE_DAEMON", false);
 }
 
 void DynologClient::start() {
@@ -123,7 +124,8 @@ std::string DynologClient::poll(bool can_take_one) const {
   append(request, header);
 
   // Containers can share the namespace and the pid.
-  const std::string name = "gputape" + std::to_string(getpid()) + "-" + std::to_string(monotonic_now());
+  const std::string name =
+      "gputape" + std::to_string(getpid()) + "-" + std::to_string(monotonic_now());
   const std::string reply = Socket(socket_folder_, name).exchange(request + payload);
   if (reply.size() < sizeof header) return {};
   std::memcpy(static_cast<void*>(&header), reply.data(), sizeof header);
@@ -132,7 +134,9 @@ std::string DynologClient::poll(bool can_take_one) const {
 }
 
 void DynologClient::take(const std::string& text) {
-  const auto warn = [&](const std::string& message) { recorder_.warn("dynolog's request: " + message, false); };
+  const auto warn = [&](const std::string& message) {
+    recorder_.warn("dynolog's request: " + message, false);
+  };
   KinetoConfig config;
   try {
     config = KinetoConfig::parse(text);

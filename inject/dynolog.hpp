@@ -12,7 +12,8 @@ namespace gputape {
 class DynologClient {
  public:
   // Call it on a thread of the job, since it reads the environment.
-  DynologClient(Recorder& recorder, Windows& windows, const steps::StepCounter& steps, const Control& control);
+  DynologClient(Recorder& recorder, Windows& windows, const steps::StepCounter& steps,
+                const Control& control);
 
   void start();
 

@@ -91,7 +91,8 @@ void gputape_stop() {
 // For `gputape doctor`.
 void gputape_print_cupti() {
   gputape::guarded([] {
-    const std::string lines = gputape::cupti::describe_choice(gputape::read_settings().settings.cupti);
+    const std::string lines =
+        gputape::cupti::describe_choice(gputape::read_settings().settings.cupti);
     [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, lines.data(), lines.size());
   });
 }

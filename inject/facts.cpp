@@ -102,7 +102,8 @@ void Facts::set_window(const Window& window) {
     latest.key() = latest.mapped().times.number = window.number;
     windows_.insert(std::move(latest));
   }
-  const auto [entry, is_new] = windows_.try_emplace(window.number, window, std::string(window.capture.view));
+  const auto [entry, is_new] =
+      windows_.try_emplace(window.number, window, std::string(window.capture.view));
   KeptWindow& kept = entry->second;
   kept.times.closed = window.closed;
   kept.times.traced = keep(window.traced.view);

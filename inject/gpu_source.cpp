@@ -37,7 +37,8 @@ bool GpuSource::on_cuda_start() {
     library_ = cupti::CuptiCollector::find(settings_);
     // Graphs that are captured before the first window need their callbacks.
     if (!settings_.paused || settings_.capture_range || !wanted_.empty()) {
-      const bool is_open = !wanted_.empty() || (!settings_.starts_closed() && !recorder_.has_started());
+      const bool is_open =
+          !wanted_.empty() || (!settings_.starts_closed() && !recorder_.has_started());
       start(is_open ? wanted_ | settings_.trace : TraceSet(), false);
     }
     return true;
@@ -54,8 +55,9 @@ void GpuSource::start(TraceSet trace, bool is_late) {
         "the program has started a CUPTI client of its own, such as torch.profiler; run without "
         "that client to record it");
   }
-  cupti::CuptiCollector* collector = cupti::CuptiCollector::start(
-      library, recorder_, wiring_, settings_, MemoryShares(settings_.memory_limit).cupti, trace, is_late);
+  cupti::CuptiCollector* collector =
+      cupti::CuptiCollector::start(library, recorder_, wiring_, settings_,
+                                   MemoryShares(settings_.memory_limit).cupti, trace, is_late);
   cupti_is_used = true;
   recorder_.facts().set_versions(collector->cupti_version(), collector->driver_version());
   recorder_.add_collector(*collector);
@@ -71,7 +73,8 @@ void GpuSource::give_up() {
 void GpuSource::collect(TraceSet trace) {
   const InCupti scope(mutex_);
   // Readers tell by a launch whether its work belongs to a window.
-  if (trace.needs_cupti() && (settings_.starts_closed() || trace != settings_.trace)) trace |= {Traced::Api};
+  if (trace.needs_cupti() && (settings_.starts_closed() || trace != settings_.trace))
+    trace |= {Traced::Api};
   if (is_exiting_ || std::exchange(wanted_, trace) == trace) return;
   try {
     if (cupti::CuptiCollector* collector = collector_) {

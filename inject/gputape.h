@@ -18,18 +18,22 @@ static __inline__ void* gputape_find(void** cache, const char* name) {
   return found == (void*)cache ? (void*)0 : found;
 }
 
-#define GPUTAPE_FORWARD(parameters, arguments)      \
-  static void* cache;                               \
-  void* found = gputape_find(&cache, __extension__ __func__);     \
-  void(*function) parameters;                       \
-  __builtin_memcpy(&function, &found, sizeof found); \
+/* NOLINTBEGIN(bugprone-macro-parentheses): each argument brings its own. */
+#define GPUTAPE_FORWARD(parameters, arguments)                \
+  static void* cache;                                         \
+  void* found = gputape_find(&cache, __extension__ __func__); \
+  void(*function) parameters;                                 \
+  __builtin_memcpy(&function, &found, sizeof found);          \
   if (function) function arguments
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Ends a step and begins the next. Call it at the end of each iteration. */
 static __inline__ void gputape_step(void) { GPUTAPE_FORWARD((void), ()); }
 
 /* The same, and gives the step that ends a label, such as "validation". */
-static __inline__ void gputape_step_labelled(const char* label) { GPUTAPE_FORWARD((const char*), (label)); }
+static __inline__ void gputape_step_labelled(const char* label) {
+  GPUTAPE_FORWARD((const char*), (label));
+}
 
 /* Open and close a named range on this thread. They nest with NVTX's ranges. */
 static __inline__ void gputape_push(const char* name) { GPUTAPE_FORWARD((const char*), (name)); }

@@ -37,7 +37,8 @@ void read_config(JobSettings& job) {
   const std::string& path = job.settings.config;
   try {
     KinetoConfig config = KinetoConfig::read(path);
-    for (const std::string& warning : config.warnings) job.complaints.push_back(path + ": " + warning);
+    for (const std::string& warning : config.warnings)
+      job.complaints.push_back((path + ": ").append(warning));
     std::string& log_file = config.capture.log_file;
     if (!log_file.empty()) log_file = absolute_path(log_file);
     config.capture.id = "config";

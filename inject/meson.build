@@ -32,5 +32,12 @@ libtrace = shared_library(
   ],
   link_depends: 'exports.map',
   install: true,
+  install_dir: install_root / private_folder,
 )
-install_headers('gputape.h')
+install_data('gputape.h', install_dir: install_root / 'include')
+configure_file(
+  input: 'gputape.pc.in',
+  output: 'gputape.pc',
+  configuration: {'version': meson.project_version(), 'private_folder': private_folder},
+  install_dir: install_root / 'lib' / 'pkgconfig',
+)

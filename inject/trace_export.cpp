@@ -10,11 +10,12 @@
 namespace gputape {
 namespace {
 
-// Beside the library in an installation, a wheel or a build folder, or else on PATH.
+// Beside the library in an installation or a build folder, or else on PATH.
 std::string find_command() {
-  if (const std::string_view named = variable(kCommandVariable); !named.empty()) return std::string(named);
+  if (const std::string_view named = variable(kCommandVariable); !named.empty())
+    return std::string(named);
   const std::string folder = parent_folder(own_path());
-  for (const char* place : {"/../bin", "/../../bin", "/../tools"}) {
+  for (const char* place : {"/../../bin", "/../tools"}) {
     std::string path = folder + place + "/gputape";
     if (access(path.c_str(), X_OK) == 0) return path;
   }
@@ -23,7 +24,8 @@ std::string find_command() {
 
 }  // namespace
 
-TraceExport::TraceExport(bool is_needed) : helper_(is_needed), command_(is_needed ? find_command() : "") {}
+TraceExport::TraceExport(bool is_needed)
+    : helper_(is_needed), command_(is_needed ? find_command() : "") {}
 
 int TraceExport::start(const std::string& process_folder, const Capture& capture) {
   const std::string path = log_file_of(capture, getpid());

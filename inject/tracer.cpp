@@ -48,7 +48,8 @@ Tracer::Tracer(JobSettings job)
       job_(std::move(job)),
       recorder_(job_.settings),
       windows_(*this, recorder_.facts(), job_.settings, recorder_.clock()),
-      steps_(recorder_, *this, windows_, job_.settings.trace.has(Traced::Steps), job_.settings.step_on),
+      steps_(recorder_, *this, windows_, job_.settings.trace.has(Traced::Steps),
+             job_.settings.step_on),
       attribution_(recorder_, *this, steps_, job_.settings, op_collector),
       gpu_(recorder_, *this, job_.settings),
       // PyTorch may be imported after CUDA has started.
@@ -99,7 +100,9 @@ bool Tracer::start_recording() {
     control_.start();
     if (settings.dynolog) (new DynologClient(recorder_, windows_, steps_, control_))->start();
   } catch (const std::system_error& error) {
-    recorder_.warn(std::string("the job cannot be steered: ") + error.what() + "; raise its limit on threads", false);
+    recorder_.warn(
+        std::string("the job cannot be steered: ") + error.what() + "; raise its limit on threads",
+        false);
   }
   is_recording_ = true;
   return true;
@@ -138,7 +141,8 @@ void Tracer::on_cuda_start() {
     if (std::exchange(has_tried_cupti_, true)) return;
     const TraceSet trace = job_.settings.trace;
     const auto conflict = injection_conflict(kNvtxInjectionVariable);
-    if (conflict && trace.has(Traced::Nvtx)) recorder_.warn("NVTX is not recorded: " + *conflict, false);
+    if (conflict && trace.has(Traced::Nvtx))
+      recorder_.warn("NVTX is not recorded: " + *conflict, false);
     if (trace.needs_cupti() ? !gpu_.on_cuda_start() : !trace.has(Traced::Ops)) return;
     recorder_.look_for_rank();
     if (!start_recording()) return gpu_.give_up();
@@ -191,7 +195,8 @@ void Tracer::start_nvtx() {
   const StartScope scope(start_mutex_);
   try {
     if (is_wanted && !has_tried_nvtx_) {
-      nvtx_ = new nvtx::NvtxCollector(recorder_, *this, records, recorder_.chunks(), MemoryShares(settings.memory_limit).open_ranges);
+      nvtx_ = new nvtx::NvtxCollector(recorder_, *this, records, recorder_.chunks(),
+                                      MemoryShares(settings.memory_limit).open_ranges);
       recorder_.add_collector(*nvtx_);
     }
   } catch (const std::exception& error) {

@@ -49,7 +49,9 @@ class Tracer final : Wiring, Sources {
   Origin stacks_here(TraceSet wanted) noexcept override { return attribution_.stacks_here(wanted); }
   Origin origin_of_launch() noexcept override { return attribution_.origin_of_launch(); }
   Origin origin_of_graph_node() noexcept override { return attribution_.origin_of_graph_node(); }
-  uint64_t optimizer_here(StepRole role) noexcept override { return attribution_.optimizer_here(role); }
+  uint64_t optimizer_here(StepRole role) noexcept override {
+    return attribution_.optimizer_here(role);
+  }
   void on_optimizer_stepped() noexcept override { attribution_.on_optimizer_stepped(); }
   StepMarkers& steps() override { return steps_; }
   void on_profiler_call(bool starts) override { starts ? windows_.start() : windows_.stop(); }

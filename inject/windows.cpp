@@ -33,7 +33,8 @@ void Windows::arm(Slot& slot, Capture plan) {
   const Nanoseconds time = now();
   slot.stage = Stage::Waiting;
   slot.trace = plan.id.empty() ? settings_.trace : plan.trace_in(settings_.trace);
-  slot.opens = plan.start_time != 0 ? plan.start_time - read_clock(CLOCK_REALTIME) + time : time + plan.delay;
+  slot.opens = plan.start_time != 0 ? plan.start_time - read_clock(CLOCK_REALTIME) + time
+                                    : time + plan.delay;
   slot.plan = std::move(plan);
   if (!slot.plan.id.empty()) ++captures_;
   if (slot.plan.steps) {
@@ -66,7 +67,8 @@ void Windows::stop() {
 Windows::Answer Windows::request(Capture capture, const steps::StepCounter& steps) {
   const std::lock_guard lock(mutex_);
   const auto is_unfinished = [](const Closing& closing) { return closing.done.has_value(); };
-  if (requested_.stage != Stage::Idle || std::ranges::any_of(closings_, is_unfinished)) return Answer::Busy;
+  if (requested_.stage != Stage::Idle || std::ranges::any_of(closings_, is_unfinished))
+    return Answer::Busy;
   // From here on every step is heard of, once the lock is free.
   follows_steps_ = true;
   capture.slip_to(steps.next_step());
@@ -83,7 +85,9 @@ void Windows::cancel(const std::string& id) {
 
 const char* Windows::state() {
   const std::lock_guard lock(mutex_);
-  const auto any_in = [&](Stage stage) { return std::ranges::count(slots_, stage, &Slot::stage) != 0; };
+  const auto any_in = [&](Stage stage) {
+    return std::ranges::count(slots_, stage, &Slot::stage) != 0;
+  };
   if (requested_.stage == Stage::Open) return "capturing";
   if (any_in(Stage::Open)) return "recording";
   return any_in(Stage::Waiting) || any_in(Stage::WarmingUp) ? "waiting" : "paused";
@@ -115,7 +119,8 @@ void Windows::on_step_began(uint64_t step, Nanoseconds time) {
 // A step's start can be learnt late, so sources go on at least one step early.
 void Windows::advance_by_step(Slot& slot, uint64_t step, Nanoseconds time) {
   const uint64_t first = slot.plan.steps->first;
-  if (slot.stage == Stage::Waiting && step + std::max<uint64_t>(slot.plan.warm_up_steps, 1) >= first)
+  if (slot.stage == Stage::Waiting &&
+      step + std::max<uint64_t>(slot.plan.warm_up_steps, 1) >= first)
     warm_up(slot);
   if (slot.stage == Stage::WarmingUp && step >= first && time != 0) open(slot, time);
 }
@@ -175,9 +180,12 @@ void Windows::close(Slot& slot, Nanoseconds time, bool is_whole) {
   const Stage before = std::exchange(slot.stage, Stage::Idle);
   if (before == Stage::Open) publish(slot, std::max(time, slot.opens + 1));
   if (&slot != &requested_) facts_.set_windowed();
-  const bool is_last = std::ranges::all_of(slots_, [](const Slot& other) { return other.stage < Stage::WarmingUp; });
-  Closing closing{before == Stage::Waiting ? TraceSet() : slot.trace, sources_.mark_launches(is_last),
-                  monotonic_now() + (before == Stage::Open ? kWorkInFlightPatience : 0), {}};
+  const bool is_last =
+      std::ranges::all_of(slots_, [](const Slot& other) { return other.stage < Stage::WarmingUp; });
+  Closing closing{before == Stage::Waiting ? TraceSet() : slot.trace,
+                  sources_.mark_launches(is_last),
+                  monotonic_now() + (before == Stage::Open ? kWorkInFlightPatience : 0),
+                  {}};
   if (!slot.plan.id.empty()) closing.done = {slot.plan, before == Stage::Open, is_whole};
   // One that nobody waits for is covered by a later one.
   if (before == Stage::Open && !closings_.empty() && !closings_.back().done) {

@@ -100,8 +100,8 @@ class PipTorch(Conda):
         site = next(self.folder.glob("lib/python3.??/site-packages"))
         for folder in TORCH.install().glob("lib/python*/site-packages/nvidia*"):
             shutil.copytree(folder, site / folder.name, copy_function=os.link)
-        pip = [self.folder / "bin" / "python", "-m", "pip", "install", "-q", "--no-cache-dir"]
-        run(*pip, "--no-compile", "--root-user-action=ignore", *self._wheels)
+        options = ("-q", "--no-cache-dir", "--no-compile", "--root-user-action=ignore")
+        run(self.folder / "bin" / "python", "-m", "pip", "install", *options, *self._wheels)
 
 
 class Toolkit(Wheels):
@@ -133,6 +133,15 @@ TEST_TOOLS = Venv("test", *requirements("pytest"), *requirements("test"), resolv
 PORTABLE_PYTEST = Wheels("pytest", *requirements("pytest"))
 TORCH = Venv("torch", *requirements("torch"))
 NODE = Conda("node", "nodejs 22.*")
+
+WHEEL_TOOLS = Venv("wheel-tools", "wheel==0.45.1")
+# A compiler and libraries that need no more than glibc 2.28.
+OLD_GLIBC_TOOLCHAIN = Conda(
+    "toolchain",
+    *("gxx_linux-64 13.*", "sysroot_linux-64 2.28.*", "patchelf", "pkg-config"),
+    *("cli11 2.*", "elfutils 0.194.*", "fmt 12.*", "isa-l 2.*", "libunwind 1.8.*", "rapidjson"),
+    *("zlib", "zstd 1.5.*", "zstd-static", "liblzma-devel", "bzip2"),
+)
 
 # For ./dev test --matrix. conda-forge's builds for the CPU are a small part of the size of pip's.
 TORCH_MATRIX = {

@@ -1,7 +1,7 @@
 """Finds a CUDA toolkit that has all that the build needs.
 
-Meson runs `python3 -m scripts.toolkit [HOME]`, which prints the toolkit's folder, nvcc, the folder
-of libcudart and then the include folders, one to a line.
+Meson runs `python3 -m scripts.toolkit all|headers HOME`, where HOME may be empty. That prints the
+toolkit's folder, the folder of libcudart and then the include folders, one to a line.
 """
 
 import functools
@@ -36,14 +36,12 @@ class UnusableError(Exception):
 @dataclass(frozen=True)
 class Toolkit:
     home: Path
-    nvcc: Path
     libraries: Path
     includes: list[Path]
 
 
-def inspect(home: Path) -> Toolkit:
-    nvcc = home / "bin" / "nvcc"
-    if not nvcc.exists():
+def inspect(home: Path, only_headers: bool = False) -> Toolkit:
+    if not only_headers and not (home / "bin" / "nvcc").exists():
         raise UnusableError("it has no bin/nvcc")
     includes = [home / name for name in INCLUDE_FOLDERS if (home / name).is_dir()]
     headers = {}
@@ -57,9 +55,11 @@ def inspect(home: Path) -> Toolkit:
         raise UnusableError(f"it is older than CUDA {OLDEST_VERSION // 1000}")
     # The compiler searches /usr/include already, and naming it again breaks #include_next.
     includes = [folder for folder in includes if folder != Path("/usr/include")]
+    if only_headers:
+        return Toolkit(home, home / "lib", includes)
     for pattern in ("lib64", "lib", "lib/*-linux-gnu"):
         for cudart in home.glob(f"{pattern}/libcudart.so"):
-            return Toolkit(home, nvcc, cudart.parent, includes)
+            return Toolkit(home, cudart.parent, includes)
     raise UnusableError("it has no libcudart.so")
 
 
@@ -75,7 +75,11 @@ def home_of(nvcc: str) -> Path:
     return Path(top[1]).resolve() if top else Path(nvcc).resolve().parent.parent
 
 
-def candidates() -> Iterator[Path]:
+def candidates(only_headers: bool) -> Iterator[Path]:
+    if only_headers:
+        # The wheels that pyproject.toml has pip bring along for the build.
+        wheels = (Path(folder, "nvidia", "cu13") for folder in sys.path)
+        yield from (home for home in wheels if home.is_dir())
     if home := os.environ.get("CUDA_HOME"):
         yield Path(home).absolute()
     if nvcc := shutil.which("nvcc"):
@@ -86,10 +90,10 @@ def candidates() -> Iterator[Path]:
         yield TOOLKIT.home
 
 
-def find() -> Toolkit | None:
-    for home in candidates():
+def find(only_headers: bool = False) -> Toolkit | None:
+    for home in candidates(only_headers):
         try:
-            return inspect(home)
+            return inspect(home, only_headers)
         except UnusableError as error:
             say(f"not using the CUDA toolkit in {home}: {error}")
     return None
@@ -103,14 +107,15 @@ def find_or_install() -> Toolkit:
     return inspect(TOOLKIT.home)
 
 
-def main(chosen_home: str = "") -> None:
+def main(need: str, chosen_home: str) -> None:
+    only_headers = need == "headers"
     try:
-        toolkit = inspect(Path(chosen_home)) if chosen_home else find()
+        toolkit = inspect(Path(chosen_home), only_headers) if chosen_home else find(only_headers)
     except UnusableError as error:
         sys.exit(f"cannot use the CUDA toolkit in {chosen_home}: {error}")
     if toolkit is None:
         sys.exit("found no CUDA toolkit: set CUDA_HOME, or run ./dev build, which installs one")
-    print(toolkit.home, toolkit.nvcc, toolkit.libraries, *toolkit.includes, sep="\n")
+    print(toolkit.home, toolkit.libraries, *toolkit.includes, sep="\n")
 
 
 if __name__ == "__main__":

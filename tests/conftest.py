@@ -28,6 +28,7 @@ from tests.support.torch_jobs import TorchTape, build_launcher
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--gpu", action="store_true", help="use the real GPU, not the simulator")
     parser.addoption("--matrix", action="store_true", help="use three Pythons and PyTorches")
+    parser.addoption("--packages", action="store_true", help="build and try the wheels too")
     parser.addoption("--require-tools", action="store_true", help="fail if a tool is missing")
 
 
@@ -42,6 +43,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
     for item in items:
         if "cuda" in item.fixturenames:
             item.add_marker("cuda")
+        if item.get_closest_marker("packages") and not config.getoption("--packages"):
+            item.add_marker(pytest.mark.skip(reason="builds a wheel; ask with --packages"))
         if item.get_closest_marker(unmet):
             item.add_marker(pytest.mark.skip(reason=f"needs the {unmet}"))
 
@@ -146,12 +149,16 @@ def torch_python(request: pytest.FixtureRequest, tools: Tools, on_gpu: bool) -> 
 
 
 @pytest.fixture
-def tape(cuda: Environment, build: BuildFolder, gputape: Callable[..., Any], tmp_path: Path) -> Tape:
+def tape(
+    cuda: Environment, build: BuildFolder, gputape: Callable[..., Any], tmp_path: Path
+) -> Tape:
     return Tape(cuda, build, gputape, tmp_path / "run")
 
 
 @pytest.fixture
-def host_tape(host: Environment, build: BuildFolder, gputape: Callable[..., Any], tmp_path: Path) -> Tape:
+def host_tape(
+    host: Environment, build: BuildFolder, gputape: Callable[..., Any], tmp_path: Path
+) -> Tape:
     """For programs that need no GPU."""
     return Tape(host, build, gputape, tmp_path / "run")
 

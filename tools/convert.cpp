@@ -1,6 +1,6 @@
 #include "tools/convert.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
@@ -62,16 +62,20 @@ TraceHeader header_for(const Recording& recording, const ConvertOptions& options
   };
   const auto process = std::ranges::find_if(recording.processes, is_timed);
   if (process == recording.processes.end())
-    throw std::runtime_error("--clock monotonic: the recording has no monotonic times; an import never has");
+    throw std::runtime_error(
+        "--clock monotonic: the recording has no monotonic times; an import never has");
   const BlockEntry& block = process->blocks.front();
-  header.base_time -= process->unix_time(block.header.sealed.recording, block) - block.header.sealed.monotonic;
+  header.base_time -=
+      process->unix_time(block.header.sealed.recording, block) - block.header.sealed.monotonic;
   header.is_monotonic = true;
   return header;
 }
 
 // One process for each rank, since a second file for a rank would replace the first in its readers.
 void keep_one_for_each_rank(Recording& recording) {
-  const auto size_of = [](const ProcessRecording& process) { return std::pair(!process.devices.empty(), process.bytes); };
+  const auto size_of = [](const ProcessRecording& process) {
+    return std::pair(!process.devices.empty(), process.bytes);
+  };
   const bool has_ranks = recording.processes.front().process.rank != kNoRank;
   std::map<int64_t, ProcessRecording> kept;
   for (ProcessRecording& process : recording.processes) {
@@ -81,8 +85,10 @@ void keep_one_for_each_rank(Recording& recording) {
       kept.emplace(rank, std::move(process));
       continue;
     }
-    if (rank != kNoRank && size_of(process) > size_of(kept.at(rank))) std::swap(process, kept.at(rank));
-    tell(fmt::format("note: {} is left out, as {}", process.label(), rank == kNoRank ? "it has no rank" : "a larger process has its rank"));
+    if (rank != kNoRank && size_of(process) > size_of(kept.at(rank)))
+      std::swap(process, kept.at(rank));
+    tell(fmt::format("note: {} is left out, as {}", process.label(),
+                     rank == kNoRank ? "it has no rank" : "a larger process has its rank"));
   }
   recording.processes.clear();
   for (auto& [rank, process] : kept) recording.processes.push_back(std::move(process));
@@ -95,12 +101,14 @@ std::string convert_each_rank(Inputs& inputs, const ConvertOptions& options) {
   std::deque<TraceFiles> files;
   try {
     for (ProcessRecording& process : inputs.recording.processes) {
-      const std::string path = fmt::format("{}/rank{}.pt.trace.json.gz", options.output, process.process.rank);
+      const std::string path =
+          fmt::format("{}/rank{}.pt.trace.json.gz", options.output, process.process.rank);
       inputs.refuse_to_overwrite(path);
       Recording alone;
       alone.base_time = inputs.recording.base_time;
       alone.processes.push_back(std::move(process));
-      TraceFiles& file = files.emplace_back(inputs, header_for(alone, options), path, chosen_format(options), 0);
+      TraceFiles& file =
+          files.emplace_back(inputs, header_for(alone, options), path, chosen_format(options), 0);
       file.ask_for_a_step();
       tallies.push_back(draw(alone, inputs.choice, file).front());
       file.close();
@@ -118,8 +126,8 @@ std::string convert_each_rank(Inputs& inputs, const ConvertOptions& options) {
 }
 
 std::string convert_together(const Inputs& inputs, const ConvertOptions& options) {
-  TraceFiles files(inputs, header_for(inputs.recording, options), options.output, chosen_format(options),
-                   parse_part_size(options));
+  TraceFiles files(inputs, header_for(inputs.recording, options), options.output,
+                   chosen_format(options), parse_part_size(options));
   const std::vector<Tally> tallies = draw(inputs.recording, inputs.choice, files);
   inputs.require_something(tallies);
   std::string outcome = files.publish();
@@ -135,14 +143,18 @@ void check_output(const ConvertOptions& options) {
   parse_part_size(options);
   if (!options.clock.empty() && options.clock != "wall" && options.clock != "monotonic")
     throw UsageError(fmt::format("--clock {}: expected wall or monotonic", options.clock));
-  if (options.per_rank && (options.output == "-" || !options.split.empty() || !options.format.empty()))
-    throw UsageError("--per-rank writes a folder of .json.gz files; drop --split and --format, and name it with -o");
+  if (options.per_rank &&
+      (options.output == "-" || !options.split.empty() || !options.format.empty()))
+    throw UsageError(
+        "--per-rank writes a folder of .json.gz files; drop --split and --format, and name it with "
+        "-o");
 }
 
 int run_convert(const ConvertOptions& options) {
   check_output(options);
   Inputs inputs(options.inputs);
-  const std::string outcome = options.per_rank ? convert_each_rank(inputs, options) : convert_together(inputs, options);
+  const std::string outcome =
+      options.per_rank ? convert_each_rank(inputs, options) : convert_together(inputs, options);
   for (const HostClock& clock : inputs.clocks) tell("note: " + clock.text());
   if (options.output != "-") tell(outcome);
   return 0;

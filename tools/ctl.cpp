@@ -1,6 +1,6 @@
 #include "tools/ctl.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -39,16 +39,19 @@ void check_options(const CtlOptions& options) {
   const std::string& action = options.action;
   const auto actions = {"status", "start", "stop", "capture", "snapshot"};
   if (std::ranges::find(actions, action) == actions.end())
-    throw UsageError(fmt::format("'{}' is not status, start, stop, capture or snapshot{}", action, suggestion(action, {actions.begin(), actions.end()})));
+    throw UsageError(fmt::format("'{}' is not status, start, stop, capture or snapshot{}", action,
+                                 suggestion(action, {actions.begin(), actions.end()})));
   const auto windows = {options.count, options.steps, options.duration, options.config};
   const auto given = std::ssize(windows) - std::ranges::count(windows, "");
-  if (action == "capture" && given != 1) throw UsageError("capture needs one of --count, --steps, --duration and --config");
+  if (action == "capture" && given != 1)
+    throw UsageError("capture needs one of --count, --steps, --duration and --config");
   if (action != "capture" && (given != 0 || !options.trace.empty()))
     throw UsageError("--count, --steps, --duration, --config and --trace are for capture");
   if (action != "snapshot" && !options.last.empty()) throw UsageError("--last is for snapshot");
   if (action == "snapshot" && options.output.empty()) throw UsageError("snapshot needs -o TRACE");
   if (options.output.empty()) return;
-  if (action != "capture" && action != "snapshot") throw UsageError("-o is for capture and snapshot");
+  if (action != "capture" && action != "snapshot")
+    throw UsageError("-o is for capture and snapshot");
   // Now, and not after the wait.
   check_output({.inputs = {.paths = {options.folder}}, .output = options.output});
 }
@@ -59,18 +62,33 @@ int print_status(const std::vector<Target>& targets, bool json) {
   bool have_all_answered = true;
   for (const Target& target : targets) {
     const Message reply = target.reply.value_or(Message());
-    const std::string state = target.reply ? reply.text("state") : target.has_ended() ? "ended" : "no answer";
+    const std::string state = target.reply         ? reply.text("state")
+                              : target.has_ended() ? "ended"
+                                                   : "no answer";
     have_all_answered = have_all_answered && state != "no answer";
     const uint64_t records = target.reply ? reply.number("records") : target.records;
-    const auto number_at = [&](const char* key) { return reply.has(key) ? Value(reply.number(key)) : Value(); };
-    const auto text_at = [&](const char* key) { return reply.has(key) ? number_text(reply.number(key)) : "-"; };
-    table.push_back({state, text_at("step"), number_text(records), text_at("lost"), target.label + " on " + target.host});
-    processes.emplace_back(Members{{"rank", target.process.rank == kNoRank ? Value() : Value(target.process.rank)},
-                                   {"pid", target.process.pid}, {"host", target.host}, {"state", state},
-                                   {"step", number_at("step")}, {"records", records}, {"lost", number_at("lost")}});
+    const auto number_at = [&](const char* key) {
+      return reply.has(key) ? Value(reply.number(key)) : Value();
+    };
+    const auto text_at = [&](const char* key) {
+      return reply.has(key) ? number_text(reply.number(key)) : "-";
+    };
+    table.push_back({state, text_at("step"), number_text(records), text_at("lost"),
+                     target.label + " on " + target.host});
+    processes.emplace_back(
+        Members{{"rank", target.process.rank == kNoRank ? Value() : Value(target.process.rank)},
+                {"pid", target.process.pid},
+                {"host", target.host},
+                {"state", state},
+                {"step", number_at("step")},
+                {"records", records},
+                {"lost", number_at("lost")}});
   }
   json ? print_json(Members{{"processes", std::move(processes)}}) : print_table(table);
-  if (!have_all_answered) tell("a process did not answer; it may be stopped or killed, or see the folder late (--timeout)");
+  if (!have_all_answered)
+    tell(
+        "a process did not answer; it may be stopped or killed, or see the folder late "
+        "(--timeout)");
   return have_all_answered ? 0 : kExitError;
 }
 
@@ -80,15 +98,17 @@ std::optional<Capture> plan_of(const CtlOptions& options) {
   plan.warm_up = 0;
   if (!options.config.empty()) {
     KinetoConfig config = parsed("--config", options.config, KinetoConfig::read);
-    for (const std::string& warning : config.warnings) tell("warning: " + options.config + ": " + warning);
+    for (const std::string& warning : config.warnings)
+      tell("warning: " + options.config + ": " + warning);
     if (!config.is_enabled) return std::nullopt;
     plan = std::move(config.capture);
   } else if (!options.duration.empty()) {
     plan.duration = positive_duration("--duration", options.duration);
     plan.delay = plan.warm_up = 10 * kMillisecond;
   } else {
-    plan.steps = options.count.empty() ? parsed("--steps", options.steps, StepRange::parse)
-                                       : StepRange{0, parsed("--count", options.count, parse_count)};
+    plan.steps = options.count.empty()
+                     ? parsed("--steps", options.steps, StepRange::parse)
+                     : StepRange{0, parsed("--count", options.count, parse_count)};
     if (plan.steps->count() == 0 || plan.steps->end == StepRange::kNoEnd)
       throw UsageError("a capture needs at least one step, and an end");
   }
@@ -110,7 +130,9 @@ bool tell_of_results(std::vector<Target>& targets) {
                      : target.reply        ? target.reply->text("reason")
                                            : "it was killed or no longer answers"));
   }
-  std::erase_if(targets, [](const Target& target) { return target.reply && target.reply->text("result") == "unopened"; });
+  std::erase_if(targets, [](const Target& target) {
+    return target.reply && target.reply->text("result") == "unopened";
+  });
   if (targets.empty()) throw std::runtime_error("nothing was captured");
   return is_whole;
 }
@@ -121,17 +143,21 @@ std::vector<std::string> folders_of(const std::vector<Target>& targets) {
   return folders;
 }
 
-bool capture(std::vector<Target>& targets, Capture plan, const CtlOptions& options, int64_t timeout) {
+bool capture(std::vector<Target>& targets, Capture plan, const CtlOptions& options,
+             int64_t timeout) {
   const bool have_all_begun = control::capture(targets, plan, !options.count.empty(), timeout);
   const bool is_whole = tell_of_results(targets) && have_all_begun;
   if (!options.output.empty()) {
-    run_convert({.inputs = {.paths = folders_of(targets), .capture = plan.id}, .output = options.output});
+    run_convert(
+        {.inputs = {.paths = folders_of(targets), .capture = plan.id}, .output = options.output});
   } else if (plan.log_file.empty()) {
-    tell(fmt::format("captured. Next: gputape convert {} --capture {} -o trace.json.gz", shell_quoted(options.folder), plan.id));
+    tell(fmt::format("captured. Next: gputape convert {} --capture {} -o trace.json.gz",
+                     shell_quoted(options.folder), plan.id));
   } else {
     for (const Target& target : targets) {
       const std::string path = log_file_of(plan, target.process.pid);
-      run_convert({.inputs = {.paths = {target.folder}, .capture = plan.id}, .output = path,
+      run_convert({.inputs = {.paths = {target.folder}, .capture = plan.id},
+                   .output = path,
                    .format = path.ends_with(".gz") ? "json.gz" : "json"});
     }
   }
@@ -141,14 +167,20 @@ bool capture(std::vector<Target>& targets, Capture plan, const CtlOptions& optio
 bool snapshot(std::vector<Target>& targets, int64_t last, const CtlOptions& options) {
   const bool is_whole = tell_of_results(targets);
   int64_t now = 0;
-  for (const Target& target : targets) now = std::max(now, static_cast<int64_t>(target.reply->number("time")));
-  if (std::ranges::all_of(targets, [](const Target& target) { return target.reply->number("records") == 0; }))
+  for (const Target& target : targets)
+    now = std::max(now, static_cast<int64_t>(target.reply->number("time")));
+  if (std::ranges::all_of(
+          targets, [](const Target& target) { return target.reply->number("records") == 0; }))
     throw std::runtime_error("the job has recorded nothing; use start or capture");
   const Recording recording = Recording::open(folders_of(targets));
   const Nanoseconds start = std::max<Nanoseconds>(0, now - last - recording.base_time);
   if (start > recording.duration())
-    throw std::runtime_error(fmt::format("nothing was recorded in the last {}; try a longer --last", duration_text(last)));
-  run_convert({.inputs = {.paths = folders_of(targets), .time = fmt::format("{}ns:", start), .is_live = true}, .output = options.output});
+    throw std::runtime_error(fmt::format("nothing was recorded in the last {}; try a longer --last",
+                                         duration_text(last)));
+  run_convert({.inputs = {.paths = folders_of(targets),
+                          .time = fmt::format("{}ns:", start),
+                          .is_live = true},
+               .output = options.output});
   return is_whole;
 }
 

@@ -1,7 +1,7 @@
 #include "tools/doctor.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,10 +44,13 @@ library.gputape_print_cupti()
 
 // What a program under the library said, and recorded.
 struct Probe {
-  [[nodiscard]] std::string at(const std::string& key) const { return facts.contains(key) ? facts.at(key) : ""; }
+  [[nodiscard]] std::string at(const std::string& key) const {
+    return facts.contains(key) ? facts.at(key) : "";
+  }
   // The library's first warning that has those words.
   [[nodiscard]] std::string warning_on(std::string_view words) const {
-    const auto found = std::ranges::find_if(warnings, [&](const std::string& line) { return line.find(words) != std::string::npos; });
+    const auto found = std::ranges::find_if(
+        warnings, [&](const std::string& line) { return line.find(words) != std::string::npos; });
     return found == warnings.end() ? "" : *found;
   }
 
@@ -57,7 +60,8 @@ struct Probe {
   std::string failure;  // How it ended, unless that was well.
 };
 
-[[noreturn]] void become_probe(std::vector<std::string> command, const std::string& folder, const std::string& cupti) {
+[[noreturn]] void become_probe(std::vector<std::string> command, const std::string& folder,
+                               const std::string& cupti) {
   // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
   for (const Option& option : options()) unsetenv(option.variable().c_str());
   setenv(kOutputVariable, (folder + "/run").c_str(), 1);
@@ -82,11 +86,13 @@ Probe run_probe(const std::vector<std::string>& command, const std::string& cupt
   const pid_t child = fork();
   if (child == 0) become_probe(command, folder.path(), cupti);
   int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) < 0) throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
+  if (child < 0 || waitpid(child, &status, 0) < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
 
   Probe probe;
   if (WIFSIGNALED(status)) probe.failure = "it died of " + signal_text(WTERMSIG(status));
-  if (WIFEXITED(status) && status != 0) probe.failure = fmt::format("it exited with status {}", WEXITSTATUS(status));
+  if (WIFEXITED(status) && status != 0)
+    probe.failure = fmt::format("it exited with status {}", WEXITSTATUS(status));
   std::ifstream output(folder.path() + "/output");
   for (std::string line; std::getline(output, line);) {
     constexpr std::string_view kOurs = "gputape: ";
@@ -96,7 +102,8 @@ Probe run_probe(const std::vector<std::string>& command, const std::string& cupt
       probe.facts[line.substr(0, equals)] = line.substr(equals + 1);
     }
   }
-  if (const std::string run = folder.path() + "/run"; fs::exists(run) && !find_segments(run).empty()) {
+  if (const std::string run = folder.path() + "/run";
+      fs::exists(run) && !find_segments(run).empty()) {
     Undrawn nowhere;
     for (const Tally& tally : draw(Recording::open({run}), {}, nowhere)) {
       for (const auto& [kind, count] : tally.records_of_kind) probe.records[kind] += count;
@@ -131,7 +138,8 @@ std::string rival_tool() {
     return "KINETO_USE_DAEMON lets PyTorch's profiler take CUPTI; unset it, and use --dynolog";
   const std::string_view preload = variable("LD_PRELOAD");
   for (const char* part : {"libToolsInjection", "nsight", "libkineto"}) {
-    if (preload.find(part) != std::string_view::npos) return fmt::format("LD_PRELOAD has another profiler ({}); take it out", part);
+    if (preload.find(part) != std::string_view::npos)
+      return fmt::format("LD_PRELOAD has another profiler ({}); take it out", part);
   }
   return {};
 }
@@ -140,51 +148,73 @@ void check_output(Checks& checks, const std::string& named) {
   const std::string folder = absolute_path(named.empty() ? variable(kOutputVariable) : named);
   fs::path existing = folder;
   std::error_code error;
-  while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
+  while (!fs::exists(existing, error) && existing.has_relative_path())
+    existing = existing.parent_path();
   const fs::space_info space = fs::space(existing, error);
   std::string problem = why_unwritable(folder).value_or("");
+  // Permissions do not tell all: root seems to have them everywhere.
+  if (std::string trial = existing / ".gputape-XXXXXX";
+      problem.empty() && (mkdtemp(trial.data()) == nullptr || rmdir(trial.c_str()) != 0)) {
+    problem = fmt::format("cannot write in {}: {}; choose another folder with -o",
+                          existing.string(), std::generic_category().message(errno));
+  }
   if (problem.empty() && space.available < default_keep_free(space.capacity))
-    problem = fmt::format("{} has only {} free; free some space, or choose another folder with -o", folder, size_text(space.available));
-  checks.add("output", fmt::format("{} is writable, with {} free", folder, size_text(space.available)), problem);
+    problem = fmt::format("{} has only {} free; free some space, or choose another folder with -o",
+                          folder, size_text(space.available));
+  checks.add("output",
+             fmt::format("{} is writable, with {} free", folder, size_text(space.available)),
+             problem);
 }
 
 void check_gpu(Checks& checks, const Probe& gpu, const Probe& chooser) {
   const bool has_driver = gpu.facts.contains("driver");
   const bool has_gpu = gpu.facts.contains("gpu");
-  const std::string crash = gpu.failure.empty() ? "" : "the test program failed: " + gpu.failure + "; check nvidia-smi";
+  const std::string crash =
+      gpu.failure.empty() ? "" : "the test program failed: " + gpu.failure + "; check nvidia-smi";
   checks.add("driver", gpu.at("driver"),
-             has_driver       ? ""
-             : !crash.empty() ? crash
-                              : (gpu.facts.contains("driver_problem") ? gpu.at("driver_problem") : "libcuda.so.1 cannot be loaded") +
-                                    "; install NVIDIA's driver, or give the container its GPUs (--gpus all)");
+             has_driver ? ""
+             : !crash.empty()
+                 ? crash
+                 : (gpu.facts.contains("driver_problem") ? gpu.at("driver_problem")
+                                                         : "libcuda.so.1 cannot be loaded") +
+                       "; install NVIDIA's driver, or give the container its GPUs (--gpus all)");
   if (has_driver) {
-    checks.add("GPU", gpu.at("gpu"), has_gpu ? "" : gpu.at("gpu_problem") + "; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    checks.add(
+        "GPU", gpu.at("gpu"),
+        has_gpu ? "" : gpu.at("gpu_problem") + "; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   } else {
     Checks::skip("GPU", "needs the driver");
   }
   checks.add("CUPTI",
              fmt::format("{}, because {}{}", chooser.at("cupti"), chooser.at("cupti_reason"),
-                         chooser.facts.contains("cupti_fits") ? "; it fits the driver (" + chooser.at("cupti_fits") + ")" : ""),
+                         chooser.facts.contains("cupti_fits")
+                             ? "; it fits the driver (" + chooser.at("cupti_fits") + ")"
+                             : ""),
              chooser.at("cupti_problem"));
   if (!has_gpu) return Checks::skip("trace", "needs a GPU");
   std::string problem = gpu.warning_on("GPU work");
   if (problem.empty()) problem = crash;
-  if (problem.empty() && gpu.facts.contains("launch_problem")) problem = gpu.at("launch_problem") + "; check that the GPU is free";
-  if (problem.empty() && !gpu.records.contains(Kernel::kKind)) problem = "the kernel was not recorded; check that this GPU allows tracing";
+  if (problem.empty() && gpu.facts.contains("launch_problem"))
+    problem = gpu.at("launch_problem") + "; check that the GPU is free";
+  if (problem.empty() && !gpu.records.contains(Kernel::kKind))
+    problem = "the kernel was not recorded; check that this GPU allows tracing";
   checks.add("trace", "one kernel was launched and recorded", problem);
 }
 
 void check_python(Checks& checks, const Probe& python, const std::string& named) {
   if (!python.facts.contains("python")) {
-    if (named.empty()) return Checks::skip("Python", "there is no python3 on PATH; name one with --python");
+    if (named.empty())
+      return Checks::skip("Python", "there is no python3 on PATH; name one with --python");
     return checks.add("Python", "", named + " does not run; correct --python");
   }
   checks.add("Python", python.at("python") + " is supported", python.warning_on("Python stacks"));
   if (!python.facts.contains("torch") && !python.facts.contains("torch_problem"))
     return Checks::skip("PyTorch", "it is not installed in this Python");
   std::string problem = python.warning_on("PyTorch");
-  if (python.facts.contains("torch_problem")) problem = python.at("torch_problem") + "; mend that installation";
-  if (problem.empty() && !python.failure.empty()) problem = "the test failed: " + python.failure + "; record with --trace -ops,-steps";
+  if (python.facts.contains("torch_problem"))
+    problem = python.at("torch_problem") + "; mend that installation";
+  if (problem.empty() && !python.failure.empty())
+    problem = "the test failed: " + python.failure + "; record with --trace -ops,-steps";
   checks.add("PyTorch", python.at("torch") + " is supported", problem);
 }
 
@@ -198,13 +228,16 @@ int run_doctor(const DoctorOptions& options) {
   Checks checks;
   checks.add("library", library_path(), "");
   const std::string named(options.cupti.empty() ? variable("GPUTAPE_CUPTI") : options.cupti);
-  const Probe python = run_probe({options.python.empty() ? "python3" : options.python, "-c", kPythonProbe}, named);
+  const Probe python =
+      run_probe({options.python.empty() ? "python3" : options.python, "-c", kPythonProbe}, named);
   // A Python job finds the CUPTI of its environment, so the kernel is traced with that one.
   const bool has_chosen = python.facts.contains("cupti");
-  const Probe gpu = run_probe({link_target("/proc/self/exe"), "doctor", "--probe"}, has_chosen ? python.at("cupti") : named);
+  const Probe gpu = run_probe({link_target("/proc/self/exe"), "doctor", "--probe"},
+                              has_chosen ? python.at("cupti") : named);
   check_gpu(checks, gpu, has_chosen ? python : gpu);
   check_python(checks, python, options.python);
-  if (const std::string slow = (has_chosen ? python : gpu).warning_on("native stacks"); !slow.empty())
+  if (const std::string slow = (has_chosen ? python : gpu).warning_on("native stacks");
+      !slow.empty())
     Checks::skip("libunwind", slow);
   checks.add("other tools", "none is in the way", rival_tool());
   check_output(checks, options.output);

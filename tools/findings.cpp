@@ -27,7 +27,8 @@ constexpr std::array<Wording, kLossReasonCount + 1> kLosses = {{
     {"unmatched_pops", "NVTX pop", "or range ends with no push or start", false},
     {"ranges_cut", "NVTX range", "cut short, because too many were open at once"},
     {"not_imported", "event", "of the Kineto trace could not be imported"},
-    {"names_not_kept", "name", "of NVTX strings, stacks or graph nodes not kept; raise --memory-limit"},
+    {"names_not_kept", "name",
+     "of NVTX strings, stacks or graph nodes not kept; raise --memory-limit"},
     {"other", "record", "lost for a reason that a newer gputape knows"},
 }};
 

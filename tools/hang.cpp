@@ -1,6 +1,6 @@
 #include "tools/hang.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -23,7 +23,8 @@ std::string time_between(Nanoseconds start, Nanoseconds end) {
 std::string describe(const StuckWork& work) {
   std::string text = work.name;
   if (work.collective)
-    text += fmt::format(", {} #{} of group {}", work.collective_name, work.collective->second, work.collective->first);
+    text += fmt::format(", {} #{} of group {}", work.collective_name, work.collective->second,
+                        work.collective->first);
   if (work.op && !work.collective) text += ", by " + work.op->name;
   if (work.site && !work.site->line.empty()) text += ", at " + work.site->line;
   if (work.step != kNoStep) text += fmt::format(", in step {}", work.step);
@@ -33,26 +34,36 @@ std::string describe(const StuckWork& work) {
 void print_process(const ProcessStall& process, const Recording& recording) {
   const auto line = [](const std::string& text) { fmt::print("  {}\n", printable(text)); };
   const ProcessRecording& recorded = process.process;
-  print_heading(fmt::format("{} on {}: {}", recorded.label(), recorded.process.host.view, ending_of(recorded, recording).text));
+  print_heading(fmt::format("{} on {}: {}", recorded.label(), recorded.process.host.view,
+                            ending_of(recorded, recording).text));
   if (!process.is_stuck()) {
-    line(fmt::format("no launched work is stuck{}{}{}", process.last_call.empty() ? "" : "; its last call was " + process.last_call,
-                     process.last_step == kNoStep ? "" : fmt::format(", in step {}", process.last_step),
-                     process.stall ? "; it was slow once, and went on" : ""));
+    line(fmt::format(
+        "no launched work is stuck{}{}{}",
+        process.last_call.empty() ? "" : "; its last call was " + process.last_call,
+        process.last_step == kNoStep ? "" : fmt::format(", in step {}", process.last_step),
+        process.stall ? "; it was slow once, and went on" : ""));
     return;
   }
   const Stall& stall = *process.stall;
-  line(fmt::format("no GPU work had finished for {} when this was saved{}", time_between(stall.since, stall.noticed),
-                   stall.is_exact ? "" : "; CUPTI did not answer, so the first of these may have finished"));
+  line(fmt::format(
+      "no GPU work had finished for {} when this was saved{}",
+      time_between(stall.since, stall.noticed),
+      stall.is_exact ? "" : "; CUPTI did not answer, so the first of these may have finished"));
   std::map<std::pair<uint32_t, uint32_t>, std::vector<const StuckWork*>> by_stream;
-  for (const StuckWork& work : process.work) by_stream[{work.record.context, work.record.stream}].push_back(&work);
+  for (const StuckWork& work : process.work)
+    by_stream[{work.record.context, work.record.stream}].push_back(&work);
   for (const auto& [stream, queue] : by_stream) {
-    line(fmt::format("{}: {} not finished", stream.second == kNoId ? "unknown stream" : fmt::format("stream {}", stream.second),
-                     counted(queue.size(), "operation")));
-    for (const StuckWork* work : std::span(queue).first(std::min(kShownPerStream, queue.size()))) line("  " + describe(*work));
+    line(fmt::format(
+        "{}: {} not finished",
+        stream.second == kNoId ? "unknown stream" : fmt::format("stream {}", stream.second),
+        counted(queue.size(), "operation")));
+    for (const StuckWork* work : std::span(queue).first(std::min(kShownPerStream, queue.size())))
+      line("  " + describe(*work));
   }
   if (stall.unlisted != 0) line(counted(stall.unlisted, "more operation") + " not listed");
   for (const BlockedCall& call : process.blocked)
-    line(fmt::format("thread {} blocked in {} for {}", call.thread, call.name.view, time_between(call.since, stall.noticed)));
+    line(fmt::format("thread {} blocked in {} for {}", call.thread, call.name.view,
+                     time_between(call.since, stall.noticed)));
 }
 
 Value to_json(const ProcessStall& process) {
@@ -66,18 +77,29 @@ Value to_json(const ProcessStall& process) {
                                  {"step", known(work.step != kNoStep, work.step)},
                                  {"text", describe(work)}});
   }
-  for (const BlockedCall& call : process.blocked) blocked.emplace_back(Members{{"thread", call.thread}, {"call", call.name.view}});
+  for (const BlockedCall& call : process.blocked)
+    blocked.emplace_back(Members{{"thread", call.thread}, {"call", call.name.view}});
   const Process& facts = process.process.process;
-  return Members{{"rank", known(facts.rank != kNoRank, facts.rank)}, {"pid", facts.pid}, {"host", facts.host.view},
-                 {"hung", process.is_stuck()}, {"pending", std::move(pending)}, {"blocked", std::move(blocked)}};
+  return Members{{"rank", known(facts.rank != kNoRank, facts.rank)},
+                 {"pid", facts.pid},
+                 {"host", facts.host.view},
+                 {"hung", process.is_stuck()},
+                 {"pending", std::move(pending)},
+                 {"blocked", std::move(blocked)}};
 }
 
 Value to_json(const Absence& absence) {
-  const auto list = [](const std::vector<int64_t>& ranks) { return List(ranks.begin(), ranks.end()); };
+  const auto list = [](const std::vector<int64_t>& ranks) {
+    return List(ranks.begin(), ranks.end());
+  };
   const StuckWork& work = *absence.collective;
-  return Members{{"name", work.collective_name}, {"group", work.collective->first}, {"number", work.collective->second},
-                 {"waiting", list(absence.waiting)}, {"missing", absence.is_known ? Value(list(absence.missing)) : Value()},
-                 {"unrecorded", list(absence.unrecorded)}, {"text", absence.text()}};
+  return Members{{"name", work.collective_name},
+                 {"group", work.collective->first},
+                 {"number", work.collective->second},
+                 {"waiting", list(absence.waiting)},
+                 {"missing", absence.is_known ? Value(list(absence.missing)) : Value()},
+                 {"unrecorded", list(absence.unrecorded)},
+                 {"text", absence.text()}};
 }
 
 }  // namespace
@@ -91,7 +113,9 @@ int run_hang(const HangOptions& options) {
     List collectives;
     for (const ProcessStall& process : stalls.processes) processes.push_back(to_json(process));
     for (const Absence& absence : stalls.absences) collectives.push_back(to_json(absence));
-    print_json(Members{{"hung", is_hung}, {"processes", std::move(processes)}, {"collectives", std::move(collectives)}});
+    print_json(Members{{"hung", is_hung},
+                       {"processes", std::move(processes)},
+                       {"collectives", std::move(collectives)}});
     return 0;
   }
   for (const ProcessStall& process : stalls.processes) {
@@ -99,7 +123,8 @@ int run_hang(const HangOptions& options) {
     fmt::print("\n");
   }
   for (const Absence& absence : stalls.absences) print_heading(absence.text());
-  if (!is_hung) print_heading("No hang was recorded. gputape looks for one only under --hang-timeout.");
+  if (!is_hung)
+    print_heading("No hang was recorded. gputape looks for one only under --hang-timeout.");
   return 0;
 }
 

@@ -1,6 +1,6 @@
 #include "tools/import.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <map>

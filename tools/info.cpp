@@ -1,6 +1,7 @@
 #include "tools/info.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -153,10 +154,10 @@ int run_info(const InfoOptions& options) {
     List processes;
     std::ranges::transform(reports, std::back_inserter(processes), to_json);
     print_json(Members{{"complete", is_complete},
-                                 {"start_ns", recording.base_time},
-                                 {"duration_ns", recording.duration()},
-                                 {"messages", List(recording.flaws.begin(), recording.flaws.end())},
-                                 {"processes", std::move(processes)}});
+                       {"start_ns", recording.base_time},
+                       {"duration_ns", recording.duration()},
+                       {"messages", List(recording.flaws.begin(), recording.flaws.end())},
+                       {"processes", std::move(processes)}});
   } else {
     for (const ProcessReport& report : reports) {
       if (&report != reports.data()) fmt::print("\n");

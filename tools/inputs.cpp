@@ -1,6 +1,6 @@
 #include "tools/inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>
@@ -29,9 +29,11 @@ std::vector<StepRange> parse_ranks(std::string_view list) {
       const size_t dash = item.find('-');
       ranks.push_back(dash == std::string_view::npos
                           ? StepRange::parse(item)
-                          : StepRange{parse_count(item.substr(0, dash)), parse_count(item.substr(dash + 1)) + 1});
+                          : StepRange{parse_count(item.substr(0, dash)),
+                                      parse_count(item.substr(dash + 1)) + 1});
     } catch (const std::invalid_argument&) {
-      throw UsageError(fmt::format("--rank {}: expected ranks, such as 0,2 or 4:8 for 4 to 7", list));
+      throw UsageError(
+          fmt::format("--rank {}: expected ranks, such as 0,2 or 4:8 for 4 to 7", list));
     }
   }
   return ranks;
@@ -43,7 +45,8 @@ bool is_kineto_trace(const std::string& path) {
 }
 
 std::vector<std::string> traces_in(const std::string& path) {
-  if (!fs::is_directory(path)) return is_kineto_trace(path) ? std::vector{path} : std::vector<std::string>();
+  if (!fs::is_directory(path))
+    return is_kineto_trace(path) ? std::vector{path} : std::vector<std::string>();
   std::vector<std::string> traces;
   if (!find_segments(path).empty()) return traces;
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
@@ -74,7 +77,8 @@ Inputs::Inputs(const InputOptions& options, bool aligns) : options_(options) {
     return !ranks.empty() && std::ranges::none_of(ranks, has_it);
   });
   if (recording.processes.empty())
-    throw std::runtime_error(fmt::format("no process has --rank {}; gputape info lists them", options.ranks));
+    throw std::runtime_error(
+        fmt::format("no process has --rank {}; gputape info lists them", options.ranks));
   if (aligns) clocks = align_clocks(recording, choice);
 }
 
@@ -92,8 +96,8 @@ std::vector<std::string> Inputs::import_traces() {
   const TemporaryFolder& folder = imports_.emplace();
   std::vector<kineto::ImportedTrace> imported(traces_.size());
   std::atomic<size_t> next{0};
-  std::vector<std::future<void>> threads(
-      std::clamp<size_t>(std::thread::hardware_concurrency(), 1, std::min(kMostThreads, traces_.size())));
+  std::vector<std::future<void>> threads(std::clamp<size_t>(
+      std::thread::hardware_concurrency(), 1, std::min(kMostThreads, traces_.size())));
   for (std::future<void>& thread : threads) {
     thread = std::async(std::launch::async, [&] {
       for (size_t index = next++; index < traces_.size(); index = next++)
@@ -119,7 +123,8 @@ void Inputs::require_something(const std::vector<Tally>& tallies) const {
   throw std::runtime_error(fmt::format(
       "no recorded step{}{}; gputape summary --by step lists those that there are",
       choice.steps ? " is in " + choice.steps->text() : "",
-      choice.label ? fmt::format("{} has the label '{}'", choice.steps ? " and" : "", *choice.label) : ""));
+      choice.label ? fmt::format("{} has the label '{}'", choice.steps ? " and" : "", *choice.label)
+                   : ""));
 }
 
 void Inputs::tell_of_losses(const std::vector<Tally>& tallies, bool notes) const {
@@ -132,7 +137,8 @@ void Inputs::tell_of_losses(const std::vector<Tally>& tallies, bool notes) const
     if (!ending.is_whole && !choice.capture && !options_.is_live)
       tell(fmt::format("warning: {}{}, so its last records are missing", whose, ending.text));
     for (const Finding& finding : findings_of(process, tallies[index])) {
-      if (finding.is_loss || notes) tell((finding.is_loss ? "warning: " : "note: ") + whose + finding.text);
+      if (finding.is_loss || notes)
+        tell((finding.is_loss ? "warning: " : "note: ") + whose + finding.text);
     }
   }
 }
@@ -141,16 +147,19 @@ void Inputs::refuse_to_overwrite(const std::string& path) const {
   std::error_code error;
   if (path == "-" || !fs::exists(path, error)) return;
   const auto has_it = [&](const std::vector<std::string>& files) {
-    return std::ranges::any_of(files, [&](const std::string& file) { return fs::equivalent(path, file, error); });
+    return std::ranges::any_of(
+        files, [&](const std::string& file) { return fs::equivalent(path, file, error); });
   };
   if (has_it(traces_) || std::ranges::any_of(recording.processes, has_it, &ProcessRecording::files))
-    throw std::runtime_error(fmt::format("{} is part of the recording; name another output with -o", path));
+    throw std::runtime_error(
+        fmt::format("{} is part of the recording; name another output with -o", path));
 }
 
 std::string Inputs::as_words() const {
   constexpr size_t kMostPaths = 16;
   std::string words;
-  for (const std::string& path : std::span(options_.paths).first(std::min(kMostPaths, options_.paths.size())))
+  for (const std::string& path :
+       std::span(options_.paths).first(std::min(kMostPaths, options_.paths.size())))
     words += (words.empty() ? "" : " ") + shell_quoted(path.starts_with('-') ? "./" + path : path);
   return words;
 }

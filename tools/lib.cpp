@@ -1,6 +1,6 @@
 #include "tools/lib.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -11,19 +11,20 @@
 #include "tools/doctor.hpp"
 #include "tools/errors.hpp"
 #include "tools/hang.hpp"
-#include "tools/report.hpp"
-#include "tools/summary.hpp"
-#include "tools/words.hpp"
 #include "tools/import.hpp"
 #include "tools/info.hpp"
 #include "tools/lib.hpp"
+#include "tools/report.hpp"
 #include "tools/run.hpp"
+#include "tools/summary.hpp"
+#include "tools/words.hpp"
 
 namespace gputape {
 namespace {
 
 constexpr const char* kRecordingHelp = "A run's folder, a process's folder, or segments";
-constexpr const char* kInputsHelp = "A recording, or torch.profiler's .json or .json.gz, or a folder of those";
+constexpr const char* kInputsHelp =
+    "A recording, or torch.profiler's .json or .json.gz, or a folder of those";
 constexpr const char* kGroupingHelp = "kernel (the default), step, range, op, module or line";
 
 struct CommandLine {
@@ -75,19 +76,26 @@ struct CommandLine {
   }
 
   static void add_choice(CLI::App& command, InputOptions& inputs) {
-    command.add_option("--steps", inputs.steps, "Only what steps A to B-1 launched")->type_name("A:B");
-    command.add_option("--time", inputs.time, "Only this stretch, from the start of the run; -30s: is the last 30 seconds")
+    command.add_option("--steps", inputs.steps, "Only what steps A to B-1 launched")
         ->type_name("A:B");
-    command.add_option("--rank", inputs.ranks, "Only these ranks, as in 0,2 or 4:8")->type_name("LIST");
-    command.add_option_function<std::string>("--label", [&](const std::string& label) { inputs.label = label; },
-                                             "Only the steps with this label")
+    command
+        .add_option("--time", inputs.time,
+                    "Only this stretch, from the start of the run; -30s: is the last 30 seconds")
+        ->type_name("A:B");
+    command.add_option("--rank", inputs.ranks, "Only these ranks, as in 0,2 or 4:8")
+        ->type_name("LIST");
+    command
+        .add_option_function<std::string>(
+            "--label", [&](const std::string& label) { inputs.label = label; },
+            "Only the steps with this label")
         ->type_name("TEXT");
   }
 
   static void add_inputs(CLI::App& command, InputOptions& inputs) {
     command.add_option("RECORDING", inputs.paths, kInputsHelp)->required()->type_name("");
     add_choice(command, inputs);
-    command.add_option("--capture", inputs.capture, "Only the capture with this id, from ctl")->type_name("ID");
+    command.add_option("--capture", inputs.capture, "Only the capture with this id, from ctl")
+        ->type_name("ID");
   }
 
   void add_convert() {
@@ -104,38 +112,54 @@ struct CommandLine {
         .add_option("--split", convert.split,
                     "Write parts of at most this size, uncompressed, that each open alone")
         ->type_name("SIZE");
-    command.add_flag("--per-rank", convert.per_rank, "OUT is a folder for HolisticTraceAnalysis or TensorBoard");
-    command.add_option("--format", convert.format, "In place of OUT's extension")->type_name("json|json.gz|pftrace");
-    command.add_option("--clock", convert.clock, "The clock of the trace's base time (default: wall)")->type_name("wall|monotonic");
+    command.add_flag("--per-rank", convert.per_rank,
+                     "OUT is a folder for HolisticTraceAnalysis or TensorBoard");
+    command.add_option("--format", convert.format, "In place of OUT's extension")
+        ->type_name("json|json.gz|pftrace");
+    command
+        .add_option("--clock", convert.clock, "The clock of the trace's base time (default: wall)")
+        ->type_name("wall|monotonic");
   }
 
   void add_summary() {
-    CLI::App& command = add("summary", "Say where the GPU's time went, and what holds it back",
-                            "gputape summary tape --by module --steps 10:", [this] { return run_summary(summary); });
+    CLI::App& command = add(
+        "summary", "Say where the GPU's time went, and what holds it back",
+        "gputape summary tape --by module --steps 10:", [this] { return run_summary(summary); });
     add_inputs(command, summary.inputs);
     command.add_option("--by", summary.by, kGroupingHelp)->type_name("WHAT");
-    command.add_option("--top", summary.top, "How many rows to show (default: 10)")->type_name("N")->check(CLI::PositiveNumber.description(""));
+    command.add_option("--top", summary.top, "How many rows to show (default: 10)")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber.description(""));
     command.add_flag("--json", summary.json, "Print JSON, with all rows");
     command.add_flag("--csv", summary.csv, "Print all rows as CSV");
   }
 
   void add_report() {
-    CLI::App& command = add("report", "Write the summary as one web page, with plots",
-                            "gputape report tape -o report.html", [this] { return run_report(report); });
-    command.add_option("-o,--output", report.output, "The page")->required()->type_name("FILE.html");
+    CLI::App& command =
+        add("report", "Write the summary as one web page, with plots",
+            "gputape report tape -o report.html", [this] { return run_report(report); });
+    command.add_option("-o,--output", report.output, "The page")
+        ->required()
+        ->type_name("FILE.html");
     add_inputs(command, report.inputs);
   }
 
   void add_diff() {
     CLI::App& command = add("diff", "Say what takes more or less time in each step of B than of A",
-                            "gputape diff before after --steps 5: --fail-above 5%", [this] { return run_diff(diff); });
+                            "gputape diff before after --steps 5: --fail-above 5%",
+                            [this] { return run_diff(diff); });
     diff.inputs.paths.resize(2);
     command.add_option("A", diff.inputs.paths[0], kInputsHelp)->required()->type_name("");
     command.add_option("B", diff.inputs.paths[1], "Likewise")->required()->type_name("");
     add_choice(command, diff.inputs);
     command.add_option("--by", diff.by, kGroupingHelp)->type_name("WHAT");
-    command.add_option("--top", diff.top, "How many rows to show (default: 15)")->type_name("N")->check(CLI::PositiveNumber.description(""));
-    command.add_option("--fail-above", diff.fail_above, "Exit with 3 if the median step or its GPU time rose by more")->type_name("N%");
+    command.add_option("--top", diff.top, "How many rows to show (default: 15)")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber.description(""));
+    command
+        .add_option("--fail-above", diff.fail_above,
+                    "Exit with 3 if the median step or its GPU time rose by more")
+        ->type_name("N%");
     command.add_flag("--json", diff.json, "Print JSON, with all rows");
   }
 
@@ -147,26 +171,39 @@ struct CommandLine {
   }
 
   void add_ctl() {
-    CLI::App& command = add("ctl", "Steer a running job through its folder",
-                            "gputape ctl tape capture --count 3 -o trace.json.gz", [this] { return run_ctl(ctl); });
-    command.add_option("FOLDER", ctl.folder, "The run's folder, or one process's")->required()->type_name("");
-    command.add_option("ACTION", ctl.action, "status, start, stop, capture or snapshot")->required()->type_name("");
+    CLI::App& command =
+        add("ctl", "Steer a running job through its folder",
+            "gputape ctl tape capture --count 3 -o trace.json.gz", [this] { return run_ctl(ctl); });
+    command.add_option("FOLDER", ctl.folder, "The run's folder, or one process's")
+        ->required()
+        ->type_name("");
+    command.add_option("ACTION", ctl.action, "status, start, stop, capture or snapshot")
+        ->required()
+        ->type_name("");
     command.add_option("--count", ctl.count, "capture: the next N steps")->type_name("N");
     command.add_option("--steps", ctl.steps, "capture: steps A to B-1")->type_name("A:B");
     command.add_option("--duration", ctl.duration, "capture: for this long")->type_name("DURATION");
-    command.add_option("--config", ctl.config, "capture: as a Kineto config file says")->type_name("FILE");
-    command.add_option("--trace", ctl.trace, "capture: what to record, as for run")->type_name("LIST");
-    command.add_option("--last", ctl.last, "snapshot: how far back (default: 30s)")->type_name("DURATION");
-    command.add_option("-o,--output", ctl.output, "capture and snapshot: the trace to write")->type_name("TRACE");
-    command.add_option("--timeout", ctl.timeout, "How long to wait for an answer (default: 5s)")->type_name("DURATION");
+    command.add_option("--config", ctl.config, "capture: as a Kineto config file says")
+        ->type_name("FILE");
+    command.add_option("--trace", ctl.trace, "capture: what to record, as for run")
+        ->type_name("LIST");
+    command.add_option("--last", ctl.last, "snapshot: how far back (default: 30s)")
+        ->type_name("DURATION");
+    command.add_option("-o,--output", ctl.output, "capture and snapshot: the trace to write")
+        ->type_name("TRACE");
+    command.add_option("--timeout", ctl.timeout, "How long to wait for an answer (default: 5s)")
+        ->type_name("DURATION");
     command.add_flag("--json", ctl.json, "status: print JSON");
   }
 
   void add_doctor() {
-    CLI::App& command = add("doctor", "Check that this machine can record, and say what to do if not",
-                            "gputape doctor --python .venv/bin/python", [this] { return run_doctor(doctor); });
-    command.add_option("--python", doctor.python, "The job's Python (default: python3 on PATH)")->type_name("PATH");
-    command.add_option("-o,--output", doctor.output, "Where the job will record (default: here)")->type_name("FOLDER");
+    CLI::App& command =
+        add("doctor", "Check that this machine can record, and say what to do if not",
+            "gputape doctor --python .venv/bin/python", [this] { return run_doctor(doctor); });
+    command.add_option("--python", doctor.python, "The job's Python (default: python3 on PATH)")
+        ->type_name("PATH");
+    command.add_option("-o,--output", doctor.output, "Where the job will record (default: here)")
+        ->type_name("FOLDER");
     command.add_option("--cupti", doctor.cupti, "As for run")->type_name("PATH");
     // How it starts itself under the library.
     command.add_flag("--probe", doctor.is_probe)->group("");
@@ -174,7 +211,8 @@ struct CommandLine {
 
   // For the first word that is not known, if there is one.
   std::optional<std::string> complaint_about(const std::vector<std::string>& words) {
-    const auto commands = app.get_subcommands([&](CLI::App* command) { return command->get_name() == words.front(); });
+    const auto commands = app.get_subcommands(
+        [&](CLI::App* command) { return command->get_name() == words.front(); });
     std::vector<std::string> names;
     if (commands.empty() && !words.front().starts_with('-')) {
       for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());

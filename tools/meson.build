@@ -85,7 +85,7 @@ gputape = executable(
   'summary.cpp',
   'table.cpp',
   'trace_files.cpp',
-  cpp_args: '-DGPUTAPE_LIBRARY_FOLDER="@0@"'.format('..' / get_option('libdir')),
+  cpp_args: '-DGPUTAPE_LIBRARY_FOLDER="@0@"'.format('..' / private_folder),
   dependencies: [analysis, kineto_import, threads, dl, dependency('CLI11'), dependency('libisal')],
   install: true,
 )

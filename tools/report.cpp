@@ -35,18 +35,24 @@ std::string section(std::string_view title, const std::string& content) {
   return content.empty() ? "" : fmt::format("<section><h2>{}</h2>{}</section>\n", title, content);
 }
 
-std::string cell(auto value, const std::string& text) { return fmt::format(R"(<td data-v="{}">{}</td>)", value, text); }
+std::string cell(auto value, const std::string& text) {
+  return fmt::format(R"(<td data-v="{}">{}</td>)", value, text);
+}
 std::string time_cell(Nanoseconds time) { return cell(time, duration_text(time)); }
 std::string count_cell(uint64_t count) { return cell(count, number_text(count)); }
 std::string share_cell(Nanoseconds part, Nanoseconds whole) {
-  return cell(whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole), share_text(part, whole));
+  return cell(whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole),
+              share_text(part, whole));
 }
 
 std::string table(std::initializer_list<std::string_view> headings, const std::string& rows) {
   if (rows.empty()) return {};
   std::string head;
-  for (const std::string_view heading : headings) head += fmt::format("<th><button>{}</button></th>", heading);
-  return fmt::format(R"(<div class="scroll"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>)", head, rows);
+  for (const std::string_view heading : headings)
+    head += fmt::format("<th><button>{}</button></th>", heading);
+  return fmt::format(
+      R"(<div class="scroll"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>)",
+      head, rows);
 }
 
 class Page {
@@ -71,17 +77,20 @@ class Page {
       page += section("GPU use over time", report::usage_chart(drawn));
     }
     page += section("Processes", processes()) + section("Slowest steps", slowest_steps());
-    for (const Grouping by : {Grouping::Kernel, Grouping::Op, Grouping::Module, Grouping::Line, Grouping::Range})
+    for (const Grouping by :
+         {Grouping::Kernel, Grouping::Op, Grouping::Module, Grouping::Line, Grouping::Range})
       page += section(fmt::format("By {}", kGroupingNames[static_cast<size_t>(by)]), rows(by));
-    return page + section("About this recording", notes()) + fmt::format("<script>{}</script></html>\n", report::kScript);
+    return page + section("About this recording", notes()) +
+           fmt::format("<script>{}</script></html>\n", report::kScript);
   }
 
  private:
   [[nodiscard]] std::string subtitle() const {
     const auto& devices = profiles_.front()->process.devices;
-    return fmt::format("{}{} · {} from {} UTC", counted(profiles_.size(), "process"),
-                       devices.empty() ? "" : fmt::format(" on {}", devices.begin()->second.name.view),
-                       duration_text(inputs_.recording.duration()), utc_stamp(inputs_.recording.base_time));
+    return fmt::format(
+        "{}{} · {} from {} UTC", counted(profiles_.size(), "process"),
+        devices.empty() ? "" : fmt::format(" on {}", devices.begin()->second.name.view),
+        duration_text(inputs_.recording.duration()), utc_stamp(inputs_.recording.base_time));
   }
 
   [[nodiscard]] Nanoseconds sum_of(const auto& figure) const {
@@ -92,10 +101,14 @@ class Page {
 
   [[nodiscard]] std::string tiles() const {
     std::string tiles;
-    const auto add = [&](const std::string& figure, const char* what) { tiles += fmt::format("<div><b>{}</b>{}</div>", escaped(figure), what); };
+    const auto add = [&](const std::string& figure, const char* what) {
+      tiles += fmt::format("<div><b>{}</b>{}</div>", escaped(figure), what);
+    };
     if (const Nanoseconds span = sum_of([](const Profile& p) { return p.gpu.span(); }); span != 0) {
-      add(share_text(sum_of([](const Profile& p) { return p.gpu.compute.total; }), span), "GPU computing");
-      add(share_text(sum_of([](const Profile& p) { return p.gpu.exposed_communication(); }), span), "exposed communication");
+      add(share_text(sum_of([](const Profile& p) { return p.gpu.compute.total; }), span),
+          "GPU computing");
+      add(share_text(sum_of([](const Profile& p) { return p.gpu.exposed_communication(); }), span),
+          "exposed communication");
       add(share_text(sum_of([](const Profile& p) { return p.gpu.idle(); }), span), "GPU idle");
     }
     if (const StepTimes* steps = profiles_.front()->main_steps()) {
@@ -109,15 +122,17 @@ class Page {
     std::string html;
     const std::vector<Analysis::Headline> headlines = analysis_.headlines();
     for (const auto& [diagnosis, text] : first_of(headlines, kMostFindings)) {
-      html += fmt::format(R"(<div class="finding"><b>{}</b><div><p>{}</p><p class="soft">{} {}</p><code>{} {} -o trace.json.gz</code></div></div>)",
-                          duration_text(diagnosis->cost), escaped(diagnosis->text, 800), escaped(text), diagnosis->advice, convert_,
-                          options_for(diagnosis->worst));
+      html += fmt::format(
+          R"(<div class="finding"><b>{}</b><div><p>{}</p><p class="soft">{} {}</p><code>{} {} -o trace.json.gz</code></div></div>)",
+          duration_text(diagnosis->cost), escaped(diagnosis->text, 800), escaped(text),
+          diagnosis->advice, convert_, options_for(diagnosis->worst));
     }
     return html.empty() ? R"(<p class="soft">None.</p>)" : html;
   }
 
   [[nodiscard]] std::string command_around(int64_t step) const {
-    return fmt::format("{} --steps {}:{} -o step-{}.json.gz", convert_, std::max<int64_t>(0, step - 1), uint64_t{2} + step, step);
+    return fmt::format("{} --steps {}:{} -o step-{}.json.gz", convert_,
+                       std::max<int64_t>(0, step - 1), uint64_t{2} + step, step);
   }
 
   [[nodiscard]] std::vector<std::pair<Place, const Profile*>> slowest() const {
@@ -127,7 +142,8 @@ class Page {
         for (const Place& place : times.slowest) steps.emplace_back(place, profile);
       }
     }
-    std::ranges::stable_sort(steps, {}, [](const auto& step) { return step.first.times.start - step.first.times.end; });
+    std::ranges::stable_sort(
+        steps, {}, [](const auto& step) { return step.first.times.start - step.first.times.end; });
     std::set<int64_t> seen;
     std::erase_if(steps, [&](const auto& step) { return !seen.insert(step.first.step).second; });
     steps.resize(std::min<size_t>(10, steps.size()));
@@ -137,15 +153,17 @@ class Page {
   [[nodiscard]] std::string step_chart() const {
     const std::string chart = report::step_chart(profiles_);
     if (chart.empty()) return {};
-    return fmt::format(R"({}<p class="soft">Click a point for the trace around it: <code id="command" data-start="{}">{}</code></p>)",
-                       chart, convert_, command_around(slowest().front().first.step));
+    return fmt::format(
+        R"({}<p class="soft">Click a point for the trace around it: <code id="command" data-start="{}">{}</code></p>)",
+        chart, convert_, command_around(slowest().front().first.step));
   }
 
   [[nodiscard]] std::string slowest_steps() const {
     std::string rows;
     for (const auto& [place, profile] : slowest()) {
-      rows += fmt::format("<tr>{}{}<td>{}</td><td><code>{}</code></td></tr>", count_cell(place.step),
-                          time_cell(place.times.end - place.times.start), escaped(profile->name(), 60), command_around(place.step));
+      rows += fmt::format("<tr>{}{}<td>{}</td><td><code>{}</code></td></tr>",
+                          count_cell(place.step), time_cell(place.times.end - place.times.start),
+                          escaped(profile->name(), 60), command_around(place.step));
     }
     return table({"step", "time", "slowest on", "its trace"}, rows);
   }
@@ -155,13 +173,18 @@ class Page {
     for (const Profile* profile : first_of(profiles_, kMostRanksListed)) {
       const GpuTime& gpu = profile->gpu;
       const StepTimes* steps = profile->main_steps();
-      rows += fmt::format("<tr>{}{}{}{}{}{}{}{}{}<td>{} {}</td></tr>", time_cell(gpu.span()), share_cell(gpu.busy.total, gpu.span()),
-                          share_cell(gpu.communication.total, gpu.span()), share_cell(gpu.overlap(), gpu.communication.total),
-                          time_cell(profile->waiting), time_cell(profile->waited_for), time_cell(profile->overhead.total),
-                          time_cell(steps != nullptr ? steps->quantile(0.5) : 0), time_cell(steps != nullptr ? steps->quantile(0.99) : 0),
-                          escaped(profile->name(), 60), escaped(profile->process.process.host.view, 60));
+      rows += fmt::format(
+          "<tr>{}{}{}{}{}{}{}{}{}<td>{} {}</td></tr>", time_cell(gpu.span()),
+          share_cell(gpu.busy.total, gpu.span()), share_cell(gpu.communication.total, gpu.span()),
+          share_cell(gpu.overlap(), gpu.communication.total), time_cell(profile->waiting),
+          time_cell(profile->waited_for), time_cell(profile->overhead.total),
+          time_cell(steps != nullptr ? steps->quantile(0.5) : 0),
+          time_cell(steps != nullptr ? steps->quantile(0.99) : 0), escaped(profile->name(), 60),
+          escaped(profile->process.process.host.view, 60));
     }
-    return table({"span", "busy", "communication", "overlap", "waiting", "waited for", "CUPTI", "median step", "p99", "process"}, rows);
+    return table({"span", "busy", "communication", "overlap", "waiting", "waited for", "CUPTI",
+                  "median step", "p99", "process"},
+                 rows);
   }
 
   [[nodiscard]] std::string rows(Grouping by) const {
@@ -171,26 +194,34 @@ class Page {
     const bool is_by_host = by != Grouping::Kernel && by != Grouping::Range;
     std::string rows;
     for (const Row& row : first_of(all, kMostRows)) {
-      rows += fmt::format(R"(<tr>{}{}{}{}<td title="{}">{}</td></tr>)", time_cell(row.gpu), share_cell(row.gpu, total), count_cell(row.count),
-                          time_cell(is_by_host ? row.cpu : row.longest), escaped(row.name), escaped(row.shown_name(by)));
+      rows += fmt::format(R"(<tr>{}{}{}{}<td title="{}">{}</td></tr>)", time_cell(row.gpu),
+                          share_cell(row.gpu, total), count_cell(row.count),
+                          time_cell(is_by_host ? row.cpu : row.longest), escaped(row.name),
+                          escaped(row.shown_name(by)));
     }
-    return table({"GPU time", "share", "count", is_by_host ? "host time" : "longest", "name"}, rows);
+    return table({"GPU time", "share", "count", is_by_host ? "host time" : "longest", "name"},
+                 rows);
   }
 
   [[nodiscard]] std::string notes() const {
     std::vector<std::string> notes = inputs_.recording.flaws;
-    if (const std::string text = analysis_.ranks_text(); !text.empty()) notes.push_back("slow rank: " + text);
-    if (profiles_.size() > kMostRanksDrawn) notes.push_back(fmt::format("the plots show the first {} processes; see --rank", kMostRanksDrawn));
+    if (const std::string text = analysis_.ranks_text(); !text.empty())
+      notes.push_back("slow rank: " + text);
+    if (profiles_.size() > kMostRanksDrawn)
+      notes.push_back(
+          fmt::format("the plots show the first {} processes; see --rank", kMostRanksDrawn));
     for (size_t index = 0; index < analysis_.profiles.size(); ++index) {
       const ProcessRecording& process = analysis_.profiles[index].process;
-      if (const Ending ending = ending_of(process, inputs_.recording); !ending.is_whole) notes.push_back(process.label() + ": " + ending.text);
+      if (const Ending ending = ending_of(process, inputs_.recording); !ending.is_whole)
+        notes.push_back(process.label() + ": " + ending.text);
       for (const Finding& finding : findings_of(process, analysis_.tallies[index])) {
         if (finding.is_loss) notes.push_back(process.label() + ": " + finding.text);
       }
     }
     for (const HostClock& clock : inputs_.clocks) notes.push_back(clock.text());
     std::string html;
-    for (const std::string& note : first_of(notes, kMostNotes)) html += "<p>" + escaped(note) + "</p>";
+    for (const std::string& note : first_of(notes, kMostNotes))
+      html += "<p>" + escaped(note) + "</p>";
     return notes.size() > kMostNotes ? html + "<p>gputape info has the rest.</p>" : html;
   }
 
@@ -204,11 +235,14 @@ class Page {
 
 int run_report(const ReportOptions& options) {
   const std::string& path = options.output;
-  if (path.find("://") != std::string::npos || (path != "-" && !path.ends_with(".html") && !path.ends_with(".htm")))
-    throw UsageError(fmt::format("-o {}: expected a local file that ends in .html, or - for standard output", path));
+  if (path.find("://") != std::string::npos ||
+      (path != "-" && !path.ends_with(".html") && !path.ends_with(".htm")))
+    throw UsageError(fmt::format(
+        "-o {}: expected a local file that ends in .html, or - for standard output", path));
   const Inputs inputs(options.inputs);
-  const Analysis analysis(inputs.recording, inputs.choice,
-                          {Grouping::Kernel, Grouping::Op, Grouping::Module, Grouping::Line, Grouping::Range});
+  const Analysis analysis(
+      inputs.recording, inputs.choice,
+      {Grouping::Kernel, Grouping::Op, Grouping::Module, Grouping::Line, Grouping::Range});
   inputs.require_something(analysis.tallies);
   inputs.tell_of_losses(analysis.tallies, false);
   inputs.refuse_to_overwrite(path);
@@ -216,7 +250,8 @@ int run_report(const ReportOptions& options) {
   file.write(Page(inputs, analysis).html());
   file.close();
   file.publish();
-  if (path != "-") tell(fmt::format("wrote {} ({}); open it in a browser", path, size_text(file.size_on_disk())));
+  if (path != "-")
+    tell(fmt::format("wrote {} ({}); open it in a browser", path, size_text(file.size_on_disk())));
   return 0;
 }
 

@@ -1,6 +1,6 @@
 #include "tools/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -55,7 +55,8 @@ Settings export_options(const RunOptions& run) {
       throw UsageError(fmt::format("--cupti {}: there is no such file", settings.cupti));
     set_variable("GPUTAPE_CUPTI", absolute_path(settings.cupti));
   }
-  if (const auto conflict = settings.conflict(); conflict && !run.given.empty()) throw UsageError(*conflict);
+  if (const auto conflict = settings.conflict(); conflict && !run.given.empty())
+    throw UsageError(*conflict);
   if (run.given.contains("config")) {
     try {
       KinetoConfig::read(settings.config);

@@ -16,10 +16,11 @@ namespace {
 constexpr size_t kMostRanksShown = 16;
 constexpr size_t kMostFindingsShown = 6;
 // In the order of IdleCause: the JSON key, and the words.
-constexpr std::array<std::pair<const char*, const char*>, 4> kIdleCauses = {{{"host_ns", "waiting for the host"},
-                                                                             {"short_gaps_ns", "short gaps between kernels"},
-                                                                             {"other_stream_ns", "waiting for another stream"},
-                                                                             {"unknown_ns", "before work whose launch is missing"}}};
+constexpr std::array<std::pair<const char*, const char*>, 4> kIdleCauses = {
+    {{"host_ns", "waiting for the host"},
+     {"short_gaps_ns", "short gaps between kernels"},
+     {"other_stream_ns", "waiting for another stream"},
+     {"unknown_ns", "before work whose launch is missing"}}};
 
 Value rank_of(const Profile& profile) {
   const int64_t rank = profile.process.process.rank;
@@ -43,18 +44,28 @@ Value to_json(const Diagnosis& diagnosis, const Analysis& analysis) {
 Value to_json(const Profile& profile, Grouping by) {
   const GpuTime& gpu = profile.gpu;
   Members idle;
-  for (size_t cause = 0; cause < kIdleCauses.size(); ++cause) idle.push_back({kIdleCauses[cause].first, gpu.idle_by[cause]});
+  for (size_t cause = 0; cause < kIdleCauses.size(); ++cause)
+    idle.push_back({kIdleCauses[cause].first, gpu.idle_by[cause]});
   List steps;
   for (const auto& [label, times] : profile.steps) {
     const Place& slowest = times.slowest.front();
-    steps.emplace_back(Members{{"label", label}, {"count", times.count}, {"total_ns", times.total},
-                               {"median_ns", times.quantile(0.5)}, {"p99_ns", times.quantile(0.99)},
-                               {"slowest_ns", slowest.times.end - slowest.times.start}, {"slowest_step", slowest.step}});
+    steps.emplace_back(Members{{"label", label},
+                               {"count", times.count},
+                               {"total_ns", times.total},
+                               {"median_ns", times.quantile(0.5)},
+                               {"p99_ns", times.quantile(0.99)},
+                               {"slowest_ns", slowest.times.end - slowest.times.start},
+                               {"slowest_step", slowest.step}});
   }
   List rows;
   for (const Row& row : profile.rows_by(by).largest_first()) {
-    rows.emplace_back(Members{{"name", row.name}, {"short_name", row.shown_name(by)}, {"count", row.count},
-                              {"gpu_ns", row.gpu}, {"longest_ns", row.longest}, {"calls", row.calls}, {"cpu_ns", row.cpu}});
+    rows.emplace_back(Members{{"name", row.name},
+                              {"short_name", row.shown_name(by)},
+                              {"count", row.count},
+                              {"gpu_ns", row.gpu},
+                              {"longest_ns", row.longest},
+                              {"calls", row.calls},
+                              {"cpu_ns", row.cpu}});
   }
   const Process& process = profile.process.process;
   return Members{{"rank", rank_of(profile)},
@@ -82,21 +93,25 @@ Value to_json(const Analysis& analysis, const Inputs& inputs, Grouping by) {
   List findings;
   List clocks;
   for (const Profile& profile : analysis.profiles) processes.push_back(to_json(profile, by));
-  for (const Diagnosis& diagnosis : analysis.diagnoses) findings.push_back(to_json(diagnosis, analysis));
+  for (const Diagnosis& diagnosis : analysis.diagnoses)
+    findings.push_back(to_json(diagnosis, analysis));
   for (const HostClock& clock : inputs.clocks) {
-    clocks.emplace_back(Members{{"host", clock.host}, {"reference", clock.reference},
+    clocks.emplace_back(Members{{"host", clock.host},
+                                {"reference", clock.reference},
                                 {"offset_ns", clock.offset ? Value(*clock.offset) : Value()},
                                 {"bound_ns", clock.offset ? Value(clock.bound) : Value()}});
   }
   const Matching& matching = analysis.matching;
-  return Members{{"by", kGroupingNames[static_cast<size_t>(by)]},
-                 {"processes", std::move(processes)},
-                 {"findings", std::move(findings)},
-                 {"collectives", Members{{"matched", matching.matched},
-                                         {"by_order", matching.by_order},
-                                         {"unknown_groups", List(matching.unknown_groups.begin(), matching.unknown_groups.end())}}},
-                 {"slow_rank", analysis.straggler != nullptr ? rank_of(*analysis.straggler) : Value()},
-                 {"clocks", std::move(clocks)}};
+  return Members{
+      {"by", kGroupingNames[static_cast<size_t>(by)]},
+      {"processes", std::move(processes)},
+      {"findings", std::move(findings)},
+      {"collectives", Members{{"matched", matching.matched},
+                              {"by_order", matching.by_order},
+                              {"unknown_groups", List(matching.unknown_groups.begin(),
+                                                      matching.unknown_groups.end())}}},
+      {"slow_rank", analysis.straggler != nullptr ? rank_of(*analysis.straggler) : Value()},
+      {"clocks", std::move(clocks)}};
 }
 
 void print_csv(const Analysis& analysis, Grouping by) {
@@ -104,65 +119,83 @@ void print_csv(const Analysis& analysis, Grouping by) {
   for (const Profile& profile : analysis.profiles) {
     const Process& process = profile.process.process;
     for (const Row& row : profile.rows_by(by).largest_first()) {
-      fmt::print("{},{},{},{},{},{},{},{},{}\n", process.rank == kNoRank ? "" : std::to_string(process.rank), process.pid,
-                 csv_cell(row.name), csv_cell(row.shown_name(by)), row.count, row.gpu, row.longest, row.calls, row.cpu);
+      fmt::print("{},{},{},{},{},{},{},{},{}\n",
+                 process.rank == kNoRank ? "" : std::to_string(process.rank), process.pid,
+                 csv_cell(row.name), csv_cell(row.shown_name(by)), row.count, row.gpu, row.longest,
+                 row.calls, row.cpu);
     }
   }
 }
 
-void print_line(std::string_view title, std::string_view text) { fmt::print("  {:<10}{}\n", title, printable(text)); }
+void print_line(std::string_view title, std::string_view text) {
+  fmt::print("  {:<10}{}\n", title, printable(text));
+}
 
 void print_steps(const Profile& profile, std::string_view whose) {
   for (const auto& [label, times] : profile.steps) {
     const Place& slowest = times.slowest.front();
-    print_line("steps", fmt::format("{}{}{}: median {}, p99 {}, slowest {} (step {})", number_text(times.count),
-                                    label.empty() ? "" : " " + label, whose, duration_text(times.quantile(0.5)),
-                                    duration_text(times.quantile(0.99)), duration_text(slowest.times.end - slowest.times.start),
-                                    slowest.step));
+    print_line("steps",
+               fmt::format("{}{}{}: median {}, p99 {}, slowest {} (step {})",
+                           number_text(times.count), label.empty() ? "" : " " + label, whose,
+                           duration_text(times.quantile(0.5)), duration_text(times.quantile(0.99)),
+                           duration_text(slowest.times.end - slowest.times.start), slowest.step));
   }
 }
 
 void print_one(const Profile& profile) {
   const GpuTime& gpu = profile.gpu;
   print_heading(profile.process.label());
-  const auto part = [&](Nanoseconds time) { return fmt::format("{} ({})", duration_text(time), share_text(time, gpu.span())); };
+  const auto part = [&](Nanoseconds time) {
+    return fmt::format("{} ({})", duration_text(time), share_text(time, gpu.span()));
+  };
   if (gpu.empty()) {
     print_line("GPU", "no work was recorded");
   } else {
-    print_line("GPU", fmt::format("busy {} and idle {} of {}", part(gpu.busy.total), part(gpu.idle()), duration_text(gpu.span())));
-    print_line("busy", fmt::format("compute {}, communication {}, copies {}", part(gpu.compute.total),
-                                   part(gpu.communication.total), part(gpu.copies.total)));
-    print_line("overlap", fmt::format("{} of communication and {} of copies run beside other kernels",
-                                      share_text(gpu.overlap(), gpu.communication.total),
-                                      share_text(gpu.copies.total - gpu.exposed_copies(), gpu.copies.total)));
+    print_line("GPU", fmt::format("busy {} and idle {} of {}", part(gpu.busy.total),
+                                  part(gpu.idle()), duration_text(gpu.span())));
+    print_line("busy",
+               fmt::format("compute {}, communication {}, copies {}", part(gpu.compute.total),
+                           part(gpu.communication.total), part(gpu.copies.total)));
+    print_line("overlap",
+               fmt::format("{} of communication and {} of copies run beside other kernels",
+                           share_text(gpu.overlap(), gpu.communication.total),
+                           share_text(gpu.copies.total - gpu.exposed_copies(), gpu.copies.total)));
     std::string_view title = "idle";
     for (size_t cause = 0; cause < kIdleCauses.size(); ++cause) {
-      if (gpu.idle_by[cause] != 0) print_line(std::exchange(title, ""), part(gpu.idle_by[cause]) + " " + kIdleCauses[cause].second);
+      if (gpu.idle_by[cause] != 0)
+        print_line(std::exchange(title, ""),
+                   part(gpu.idle_by[cause]) + " " + kIdleCauses[cause].second);
     }
-    print_line("CUPTI", duration_text(profile.overhead.total) + " of overhead that it reports itself");
+    print_line("CUPTI",
+               duration_text(profile.overhead.total) + " of overhead that it reports itself");
   }
   print_steps(profile, "");
 }
 
 void print_many(const Analysis& analysis, const Inputs& inputs) {
   const std::vector<const Profile*> profiles = analysis.main_profiles();
-  std::vector<Cells> table = {{"span", "busy", "compute", "comm", "overlap", "copies", "idle:host", "gaps", "stream", "CUPTI", "step", "process"}};
+  std::vector<Cells> table = {{"span", "busy", "compute", "comm", "overlap", "copies", "idle:host",
+                               "gaps", "stream", "CUPTI", "step", "process"}};
   for (const Profile* profile : profiles) {
     if (table.size() > kMostRanksShown && profile != analysis.straggler) continue;
     const GpuTime& gpu = profile->gpu;
     const auto share = [&](Nanoseconds time) { return share_text(time, gpu.span()); };
     const StepTimes* steps = profile->main_steps();
-    table.push_back({duration_text(gpu.span()), share(gpu.busy.total), share(gpu.compute.total), share(gpu.communication.total),
-                     share_text(gpu.overlap(), gpu.communication.total), share(gpu.copies.total), share(gpu.idle_by[0]),
-                     share(gpu.idle_by[1]), share(gpu.idle_by[2]), share(profile->overhead.total),
-                     steps != nullptr ? duration_text(steps->quantile(0.5)) : "-", profile->name()});
+    table.push_back(
+        {duration_text(gpu.span()), share(gpu.busy.total), share(gpu.compute.total),
+         share(gpu.communication.total), share_text(gpu.overlap(), gpu.communication.total),
+         share(gpu.copies.total), share(gpu.idle_by[0]), share(gpu.idle_by[1]),
+         share(gpu.idle_by[2]), share(profile->overhead.total),
+         steps != nullptr ? duration_text(steps->quantile(0.5)) : "-", profile->name()});
   }
   print_table(table);
-  if (table.size() <= profiles.size()) fmt::print("  and {} more; see --rank or --json\n", profiles.size() + 1 - table.size());
+  if (table.size() <= profiles.size())
+    fmt::print("  and {} more; see --rank or --json\n", profiles.size() + 1 - table.size());
   fmt::print("\n");
   print_steps(*profiles.front(), " on " + profiles.front()->name());
   if (const std::string text = analysis.ranks_text(); !text.empty()) print_line("slow rank", text);
-  for (const HostClock& clock : std::span(inputs.clocks).first(std::min(kMostRanksShown, inputs.clocks.size())))
+  for (const HostClock& clock :
+       std::span(inputs.clocks).first(std::min(kMostRanksShown, inputs.clocks.size())))
     print_line("clocks", clock.text());
 }
 
@@ -189,27 +222,32 @@ void print_rows(const Analysis& analysis, Grouping by, size_t top) {
         {duration_text(row.cpu), number_text(row.calls)}, row.shown_name(by));
   }
   print_table(table);
-  if (rows.size() > top) fmt::print("  and {} more; see --top or --csv\n", number_text(rows.size() - top));
+  if (rows.size() > top)
+    fmt::print("  and {} more; see --top or --csv\n", number_text(rows.size() - top));
 }
 
 void print_findings(const Analysis& analysis, const Inputs& inputs) {
   print_heading("Findings");
   if (analysis.diagnoses.empty()) return fmt::print("  None.\n");
   const std::vector<Analysis::Headline> headlines = analysis.headlines();
-  for (const auto& [diagnosis, text] : std::span(headlines).first(std::min(kMostFindingsShown, headlines.size()))) {
-    fmt::print("  {}\n    {}\n    {}\n", printable(diagnosis->text), printable(text), diagnosis->advice);
+  for (const auto& [diagnosis, text] :
+       std::span(headlines).first(std::min(kMostFindingsShown, headlines.size()))) {
+    fmt::print("  {}\n    {}\n    {}\n", printable(diagnosis->text), printable(text),
+               diagnosis->advice);
   }
-  if (headlines.size() > kMostFindingsShown) fmt::print("  and {} more; see --json\n", headlines.size() - kMostFindingsShown);
-  fmt::print("  To see the first: gputape convert {} {} -o trace.json.gz\n", printable(inputs.as_words()),
-             options_for(analysis.diagnoses.front().worst));
+  if (headlines.size() > kMostFindingsShown)
+    fmt::print("  and {} more; see --json\n", headlines.size() - kMostFindingsShown);
+  fmt::print("  To see the first: gputape convert {} {} -o trace.json.gz\n",
+             printable(inputs.as_words()), options_for(analysis.diagnoses.front().worst));
 }
 
 }  // namespace
 
 int run_summary(const SummaryOptions& options) {
   if (options.json && options.csv) throw UsageError("give either --json or --csv");
-  const std::vector<Grouping> groupings =
-      options.by.empty() ? std::vector{Grouping::Kernel, Grouping::Op} : std::vector{parse_grouping(options.by)};
+  const std::vector<Grouping> groupings = options.by.empty()
+                                              ? std::vector{Grouping::Kernel, Grouping::Op}
+                                              : std::vector{parse_grouping(options.by)};
   const Inputs inputs(options.inputs);
   const Analysis analysis(inputs.recording, inputs.choice, groupings);
   inputs.require_something(analysis.tallies);

@@ -9,7 +9,8 @@ namespace gputape {
 
 using Cells = std::vector<std::string>;
 
-// On standard output, under a heading. The last column is text, and the others line up on the right.
+// On standard output, under a heading. The last column is text, and the others line up on the
+// right.
 void print_table(const std::vector<Cells>& rows);
 // In bold on a terminal.
 void print_heading(std::string_view text);

@@ -12,7 +12,8 @@ class TemporaryFolder {
  public:
   TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "gputape-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr)
-      throw std::system_error(errno, std::generic_category(), "cannot create " + path_ + " (see TMPDIR)");
+      throw std::system_error(errno, std::generic_category(),
+                              "cannot create " + path_ + " (see TMPDIR)");
     leftovers::add(path_);
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
@@ -26,7 +27,8 @@ class TemporaryFolder {
 
   // So that a fatal signal removes what is in it now, too.
   void note_contents() const {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(path_)) leftovers::add(entry.path());
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(path_))
+      leftovers::add(entry.path());
   }
 
  private:

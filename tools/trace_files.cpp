@@ -1,6 +1,6 @@
 #include "tools/trace_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/errors.hpp"
 #include "writers/chrome/chrome_writer.hpp"
@@ -28,8 +28,8 @@ TraceFormat format_of(const std::string& path) {
       path));
 }
 
-TraceFiles::TraceFiles(const Inputs& inputs, TraceHeader header, std::string path, TraceFormat format,
-                       uint64_t part_size)
+TraceFiles::TraceFiles(const Inputs& inputs, TraceHeader header, std::string path,
+                       TraceFormat format, uint64_t part_size)
     : inputs_(inputs),
       header_(std::move(header)),
       path_(std::move(path)),
@@ -38,8 +38,8 @@ TraceFiles::TraceFiles(const Inputs& inputs, TraceHeader header, std::string pat
 
 TraceWriter& TraceFiles::next_writer() {
   close();
-  const std::string_view stem =
-      std::string_view(path_).substr(0, path_.size() - (path_.ends_with(format_.extension) ? format_.extension.size() : 0));
+  const std::string_view stem = std::string_view(path_).substr(
+      0, path_.size() - (path_.ends_with(format_.extension) ? format_.extension.size() : 0));
   const std::string path =
       part_size_ == 0 ? path_
                       : fmt::format("{}-{:03}{}", stem, files_.size() + 1, format_.extension);

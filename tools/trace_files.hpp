@@ -23,7 +23,8 @@ TraceFormat format_of(const std::string& path);
 // The output of `convert`: one file, or with a part size trace-001.json, trace-002.json and so on.
 class TraceFiles final : public Destination {
  public:
-  TraceFiles(const Inputs& inputs, TraceHeader header, std::string path, TraceFormat format, uint64_t part_size);
+  TraceFiles(const Inputs& inputs, TraceHeader header, std::string path, TraceFormat format,
+             uint64_t part_size);
 
   TraceWriter& next_writer() override;
   [[nodiscard]] bool may_fill_up() const override { return part_size_ != 0; }

@@ -30,7 +30,9 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& na
     return std::min(edits_between(word, name), is_its_start ? kMostEdits : SIZE_MAX);
   };
   const auto nearest = std::ranges::min_element(names, {}, distance);
-  return nearest == names.end() || distance(*nearest) > kMostEdits ? "" : " (did you mean " + *nearest + "?)";
+  return nearest == names.end() || distance(*nearest) > kMostEdits
+             ? ""
+             : " (did you mean " + *nearest + "?)";
 }
 
 std::string number_text(uint64_t number) {

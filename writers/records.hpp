@@ -412,8 +412,8 @@ struct Process {
   uint32_t cupti_version = 0;
   uint32_t driver_version = 0;
   uint32_t runtime_version = 0;
-  Text imported_from;  // Empty for a recorded process.
-  Text trace_args;     // Further top-level keys of an imported trace, as a JSON object.
+  Text imported_from;     // Empty for a recorded process.
+  Text trace_args;        // Further top-level keys of an imported trace, as a JSON object.
   bool windowed = false;  // Only what began in a Window counts; the rest is warm-up and run-out.
 
   static void fields(auto& self, auto& field) {
@@ -586,13 +586,13 @@ struct BlockedCall {
 
 // A tuple of Holder<Record> for every kind of record.
 template <template <class> class Holder>
-using ForEachKind = std::tuple<Holder<Call>, Holder<Kernel>, Holder<Copy>, Holder<Memset>,
-                               Holder<Sync>, Holder<EventRecord>, Holder<Overhead>, Holder<Range>,
-                               Holder<OpenRange>, Holder<Allocation>, Holder<ContextChange>,
-                               Holder<Loss>, Holder<ThreadName>, Holder<Frame>, Holder<Process>,
-                               Holder<Device>, Holder<Context>, Holder<Notice>, Holder<End>,
-                               Holder<Window>, Holder<Stall>, Holder<PendingWork>,
-                               Holder<BlockedCall>>;
+using ForEachKind =
+    std::tuple<Holder<Call>, Holder<Kernel>, Holder<Copy>, Holder<Memset>, Holder<Sync>,
+               Holder<EventRecord>, Holder<Overhead>, Holder<Range>, Holder<OpenRange>,
+               Holder<Allocation>, Holder<ContextChange>, Holder<Loss>, Holder<ThreadName>,
+               Holder<Frame>, Holder<Process>, Holder<Device>, Holder<Context>, Holder<Notice>,
+               Holder<End>, Holder<Window>, Holder<Stall>, Holder<PendingWork>,
+               Holder<BlockedCall>>;
 
 // Whether a record stands for something that the program did, and so counts as one when totals of
 // kept and missing records are given.

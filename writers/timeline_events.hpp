@@ -76,10 +76,11 @@ enum class Key : uint8_t {
   ForwardThread,
 };
 constexpr std::array<std::string_view, 10> kKeyNames = {
-    "External id",          "correlation",
-    "graph node id",        "memory bandwidth (GB/s)",
-    "wait_on_stream",       "wait_on_cuda_event_record_corr_id",
-    "wait_on_cuda_event_id", "step", "Sequence number", "Fwd thread id"};
+    "External id",           "correlation",
+    "graph node id",         "memory bandwidth (GB/s)",
+    "wait_on_stream",        "wait_on_cuda_event_record_corr_id",
+    "wait_on_cuda_event_id", "step",
+    "Sequence number",       "Fwd thread id"};
 
 struct OwnArgs {
   struct Entry {
@@ -121,7 +122,9 @@ struct Slice {
   void add(const Details& more) {
     if (!more.args.empty()) details[detail_count++] = &more;
   }
-  [[nodiscard]] std::span<const Details* const> all_details() const { return {details.data(), detail_count}; }
+  [[nodiscard]] std::span<const Details* const> all_details() const {
+    return {details.data(), detail_count};
+  }
 
   const Track* track = nullptr;
   const Shape* shape = nullptr;

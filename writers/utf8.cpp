@@ -1,6 +1,6 @@
 #include "writers/utf8.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 

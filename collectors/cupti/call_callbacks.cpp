@@ -2,10 +2,13 @@
 
 namespace gputape::cupti {
 
-CallCallbacks::CallCallbacks(const Api& api, const CallTable& calls, CUpti_SubscriberHandle subscriber)
+CallCallbacks::CallCallbacks(const Api& api, const CallTable& calls,
+                             CUpti_SubscriberHandle subscriber)
     : api_(api), calls_(calls), subscriber_(subscriber) {
   calls.for_each([&](const KnownCall& call) {
-    const auto has = [&](std::string_view part) { return call.name.find(part) != std::string::npos; };
+    const auto has = [&](std::string_view part) {
+      return call.name.find(part) != std::string::npos;
+    };
     std::vector<uint8_t>& purposes = purposes_[static_cast<size_t>(call.layer)];
     purposes.resize(call.id + 1);
     const auto add_if = [&](bool is_wanted, Purpose purpose) {

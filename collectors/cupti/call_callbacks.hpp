@@ -25,9 +25,11 @@ class CallCallbacks {
   };
   // For CUPTI's callback. It takes no lock.
   [[nodiscard]] Heard find(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
-    const CallLayer layer = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? CallLayer::Runtime : CallLayer::Driver;
+    const CallLayer layer =
+        domain == CUPTI_CB_DOMAIN_RUNTIME_API ? CallLayer::Runtime : CallLayer::Driver;
     const std::vector<uint8_t>& purposes = purposes_[static_cast<size_t>(layer)];
-    return {calls_.find(layer, id), static_cast<uint8_t>(id < purposes.size() ? purposes[id] & on_ : 0)};
+    return {calls_.find(layer, id),
+            static_cast<uint8_t>(id < purposes.size() ? purposes[id] & on_ : 0)};
   }
 
  private:

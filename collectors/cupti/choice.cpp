@@ -16,14 +16,16 @@ std::string describe_choice(const std::string& named) {
     void* const libcuda = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
     const int driver = libcuda == nullptr ? 0 : driver_version(libcuda);
     FoundCupti found = find_cupti(named, driver);
-    if (link_map* loaded = nullptr; dlinfo(found.handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0)
+    if (link_map* loaded = nullptr;
+        dlinfo(found.handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0)
       found.path = loaded->l_name;
     lines = "cupti=" + found.path + "\ncupti_reason=" + found.reason + "\n";
     // With no driver, any call crashes CUPTI 13.2.
     if (libcuda == nullptr) return lines;
     const Api api(found);
     require_fit(api, driver);
-    lines += "cupti_fits=CUDA " + std::to_string(api.cuda_major()) + ", API version " + std::to_string(api.version) + "\n";
+    lines += "cupti_fits=CUDA " + std::to_string(api.cuda_major()) + ", API version " +
+             std::to_string(api.version) + "\n";
   } catch (const std::runtime_error& error) {
     lines += std::string("cupti_problem=") + error.what() + "\n";
   }

@@ -4,7 +4,8 @@
 
 namespace gputape::cupti {
 
-// Which CUPTI this process would use, why, and whether the driver can run it, as lines of KEY=VALUE.
+// Which CUPTI this process would use, why, and whether the driver can run it, as lines of
+// KEY=VALUE.
 std::string describe_choice(const std::string& named);
 
 }  // namespace gputape::cupti

@@ -39,8 +39,8 @@ std::atomic<bool> may_decline_buffers{false};
 
 class Session final : public CuptiCollector {
  public:
-  Session(CollectorHost& host, Wiring& wiring, Api api, int driver, CUpti_SubscriberHandle subscriber,
-          const Settings& settings, size_t memory_budget)
+  Session(CollectorHost& host, Wiring& wiring, Api api, int driver,
+          CUpti_SubscriberHandle subscriber, const Settings& settings, size_t memory_budget)
       : host_(host),
         wiring_(wiring),
         api_(std::move(api)),
@@ -159,8 +159,9 @@ void Session::begin(TraceSet trace, bool is_late) {
       request(Rescue);
       return wait_for(kExitFlushTimeout, [&] { return !is_flushing(); });
     };
-    hang_watch_ = std::make_unique<HangWatch>(host_, api_, pool_, settings_.hang_timeout,
-                                              HangWatch::Flushes{[this] { request(Flush); }, force});
+    hang_watch_ =
+        std::make_unique<HangWatch>(host_, api_, pool_, settings_.hang_timeout,
+                                    HangWatch::Flushes{[this] { request(Flush); }, force});
   }
   may_decline_buffers = api_.version >= kFirstSafeToDecline;
   current = this;
@@ -171,9 +172,11 @@ void Session::begin(TraceSet trace, bool is_late) {
                              "); run without any other profiler");
   }
   if (!trace.empty()) switch_on(trace, is_late);
-  for (const CUpti_CallbackId id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-                                    CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
-    if (api_.graph_node_id != nullptr) api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  for (const CUpti_CallbackId id :
+       {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
+    if (api_.graph_node_id != nullptr)
+      api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   api_.enable_callback(1, subscriber_, static_cast<CUpti_CallbackDomain>(kStateDomain),
                        kFatalError);
@@ -184,7 +187,8 @@ void Session::begin(TraceSet trace, bool is_late) {
 }
 
 void Session::watch_for_hangs() {
-  for (Wakeup never; state_ == State::Recording; never.wait_until(monotonic_now() + hang_watch_->interval()))
+  for (Wakeup never; state_ == State::Recording;
+       never.wait_until(monotonic_now() + hang_watch_->interval()))
     hang_watch_->check(collected_.load().has(Traced::Kernel));
 }
 
@@ -271,7 +275,8 @@ void Session::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, cons
     if (created || id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       note_context_change(resource.context, created);
     } else {
-      origins_.note_graph_node(id, *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor));
+      origins_.note_graph_node(id,
+                               *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor));
     }
   } else if (static_cast<int>(domain) == kStateDomain) {
     const auto& error = *static_cast<const FatalError*>(data);
@@ -389,7 +394,8 @@ void Session::flush_everything() {
 void Session::check_for_takeover(bool is_last_flush) {
   // With no call records, a launch into a graph capture would rightly move no buffer.
   const std::unique_lock lock(switching_, std::try_to_lock);
-  if (lock && collected_.load().has(Traced::Api) && watch_.taken_over(pool_.lent().bytes, is_last_flush))
+  if (lock && collected_.load().has(Traced::Api) &&
+      watch_.taken_over(pool_.lent().bytes, is_last_flush))
     yield_to_rival();
 }
 
@@ -439,9 +445,9 @@ FoundCupti CuptiCollector::find(const Settings& settings) {
   return find_cupti(settings.cupti, loaded_driver_version());
 }
 
-CuptiCollector* CuptiCollector::start(const FoundCupti& library, CollectorHost& host, Wiring& wiring,
-                                      const Settings& settings, size_t memory_budget, TraceSet trace,
-                                      bool is_late) {
+CuptiCollector* CuptiCollector::start(const FoundCupti& library, CollectorHost& host,
+                                      Wiring& wiring, const Settings& settings,
+                                      size_t memory_budget, TraceSet trace, bool is_late) {
   const int driver = loaded_driver_version();
   const Api api(library);
   CUpti_SubscriberHandle subscriber = subscribe(api, driver, callback);

@@ -72,10 +72,12 @@ void HangWatch::note_call(const KnownCall& call, const CUpti_CallbackData& data)
   if (own == calls_.end() || own->second.call != &call) return;
   const Nanoseconds since = own->second.since;
   calls_.erase(own);
-  if (data.functionReturnValue != nullptr && *static_cast<const int*>(data.functionReturnValue) != 0) return;
+  if (data.functionReturnValue != nullptr &&
+      *static_cast<const int*>(data.functionReturnValue) != 0)
+    return;
 
-  const bool waited_for_all = call.name.starts_with("cudaDeviceSynchronize") ||
-                              call.name.starts_with("cuCtxSynchronize");
+  const bool waited_for_all =
+      call.name.starts_with("cudaDeviceSynchronize") || call.name.starts_with("cuCtxSynchronize");
   if (!rescued_.empty() && call.role == CallRole::Waits &&
       (waited_for_all || now - since > interval())) {
     alive_at_ = now;
@@ -84,15 +86,18 @@ void HangWatch::note_call(const KnownCall& call, const CUpti_CallbackData& data)
   if (call.role == CallRole::StartsWork) note_launch(call, data, since);
 }
 
-void HangWatch::note_launch(const KnownCall& call, const CUpti_CallbackData& data, Nanoseconds time) {
+void HangWatch::note_launch(const KnownCall& call, const CUpti_CallbackData& data,
+                            Nanoseconds time) {
   PendingWork work{{}, time, data.correlationId, data.contextUid};
-  if (const auto stream = stream_of(call.name, data.functionParams); stream && api_.stream_id != nullptr) {
+  if (const auto stream = stream_of(call.name, data.functionParams);
+      stream && api_.stream_id != nullptr) {
     const bool is_per_thread = call.name.find("_ptsz") != std::string::npos;
     if (api_.stream_id(data.context, *stream, is_per_thread ? 1 : 0, &work.stream) != CUPTI_SUCCESS)
       work.stream = kNoId;
   }
   // CUPTI sets the symbol only for these.
-  const bool is_kernel = call.name.find("LaunchKernel") != std::string::npos && data.symbolName != nullptr;
+  const bool is_kernel =
+      call.name.find("LaunchKernel") != std::string::npos && data.symbolName != nullptr;
   const std::lock_guard lock(mutex_);
   work.name = is_kernel ? keep(data.symbolName) : shown_call_name(call.name);
   launches_[work.correlation % kLaunchSlots] = work;
@@ -122,7 +127,8 @@ void HangWatch::note_delivery(const Buffer& buffer) {
   for (const uint32_t offset : buffer.record_offsets) {
     const auto& record = *reinterpret_cast<const CUpti_Activity*>(buffer.bytes.get() + offset);
     if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-      const Buffer::Name& name = buffer.kernel_names[field_at<uint64_t>(record, offsetof(KernelRecord, name))];
+      const Buffer::Name& name =
+          buffer.kernel_names[field_at<uint64_t>(record, offsetof(KernelRecord, name))];
       note_record(as<KernelRecord>(record), {buffer.name_bytes.data() + name.offset, name.size});
     } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
       note_record(as<CopyRecord>(record), "Memcpy");
@@ -148,14 +154,16 @@ void HangWatch::check(bool is_collecting) {
     unlisted_ = 0;
   }
   if (!is_withheld) {
-    if (rescued_.empty()) alive_at_ = std::max(alive_at_, awaited_since_ != 0 ? awaited_since_ : now);
+    if (rescued_.empty())
+      alive_at_ = std::max(alive_at_, awaited_since_ != 0 ? awaited_since_ : now);
     awaited_serial_ = pool_.last_serial();
     awaited_since_ = now;
   }
   const bool is_overdue = now - alive_at_ >= timeout_ + time_to_drain_;
   const bool has_rescued = !rescued_.empty();
   const bool has_news = !is_reported_ || calls_.size() != reported_calls_;
-  const bool wants_rescue = is_withheld && is_overdue && (!is_reported_ || now - awaited_since_ >= timeout_);
+  const bool wants_rescue =
+      is_withheld && is_overdue && (!is_reported_ || now - awaited_since_ >= timeout_);
   lock.unlock();
 
   if (is_collecting) flushes_.request_plain();
@@ -207,9 +215,11 @@ StallReport HangWatch::describe(Nanoseconds now, bool is_over) {
   report.pending = rescued_;
   if (rescued_.empty()) {
     // A launch into a capture has no record, but is no older than the buffer that is withheld.
-    std::ranges::copy_if(launches_, std::back_inserter(report.pending), [&](const PendingWork& work) {
-      return work.launched != 0 && work.launched >= std::min(alive_at_, awaited_since_) - timeout_;
-    });
+    std::ranges::copy_if(launches_, std::back_inserter(report.pending),
+                         [&](const PendingWork& work) {
+                           return work.launched != 0 &&
+                                  work.launched >= std::min(alive_at_, awaited_since_) - timeout_;
+                         });
   }
   std::ranges::stable_sort(report.pending, {}, &PendingWork::launched);
   if (report.pending.size() > kMostListed) {

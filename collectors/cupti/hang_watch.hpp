@@ -21,7 +21,8 @@ class HangWatch {
     std::function<void()> request_plain;
     std::function<bool()> force;  // False if CUPTI did not answer in time.
   };
-  HangWatch(CollectorHost& host, const Api& api, BufferPool& pool, int64_t timeout, Flushes flushes);
+  HangWatch(CollectorHost& host, const Api& api, BufferPool& pool, int64_t timeout,
+            Flushes flushes);
 
   // On the job's threads.
   void note_call(const KnownCall& call, const CUpti_CallbackData& data);
@@ -64,7 +65,7 @@ class HangWatch {
   uint64_t unlisted_ = 0;
   Nanoseconds alive_at_ = 0;  // Work finished, or none was waiting.
   Nanoseconds rescued_at_ = 0;
-  Pace pace_;  // Of the finished work in the last forced flush.
+  Pace pace_;                  // Of the finished work in the last forced flush.
   int64_t time_to_drain_ = 0;  // What `rescued_` would take at that pace, if the GPU was moving.
   std::set<std::string, std::less<>> names_;
   size_t name_bytes_ = 0;

@@ -124,9 +124,10 @@ FoundCupti find_cupti(const std::string& named, int driver) {
                              "); update it to one for CUDA 12 or later");
   }
   if (!named.empty()) return open_named(named, majors);
-  for (const auto& [folders, reason] : {std::pair{python_folders(), "it is in the Python environment"},
-                                        std::pair{Paths{""}, "it is on the loader's search path"},
-                                        std::pair{toolkit_folders(), "it is in the CUDA toolkit"}}) {
+  for (const auto& [folders, reason] :
+       {std::pair{python_folders(), "it is in the Python environment"},
+        std::pair{Paths{""}, "it is on the loader's search path"},
+        std::pair{toolkit_folders(), "it is in the CUDA toolkit"}}) {
     FoundCupti found = open_in(folders, majors);
     found.reason = reason;
     if (found.handle != nullptr) return found;

@@ -125,7 +125,8 @@ class Translator::Pass {
         event_calls_.emplace_back(record.correlationId, call.start);
       call.name = Text(known.name, &known.memo);
       call.callback_id = record.cbid;
-      if (known.role != CallRole::Other) call.origin = translator_.origins_.of_call(record.correlationId);
+      if (known.role != CallRole::Other)
+        call.origin = translator_.origins_.of_call(record.correlationId);
     }
     call.layer = layer;
     call.thread = record.threadId;

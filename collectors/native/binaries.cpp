@@ -74,7 +74,8 @@ bool are_same(const Binary& a, const Binary& b) {
 
 // Empty if there is none, or no /proc.
 std::string file_mapped_at(uintptr_t address) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"), std::fclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
+                                                   std::fclose);
   std::string line(8192, '\0');
   while (maps != nullptr && std::fgets(line.data(), line.size(), maps.get()) != nullptr) {
     char* rest = nullptr;

@@ -1,8 +1,6 @@
 #include "collectors/native/unwinder.hpp"
 
-#include <dirent.h>
 #include <dlfcn.h>
-#include <fnmatch.h>
 #include <pthread.h>
 #include <unwind.h>
 
@@ -23,19 +21,6 @@ Backtrace backtrace_of(const std::string& library) {
   return handle == nullptr ? nullptr : reinterpret_cast<Backtrace>(dlsym(handle, "unw_backtrace"));
 }
 
-Backtrace backtrace_in(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  if (listing == nullptr) return nullptr;
-  while (const dirent* entry = readdir(listing.get())) {
-    // A wheel's copy has a hash in its name.
-    for (const char* pattern : {"libunwind.so.8*", "libunwind-[0-9a-f]*.so.8*"}) {
-      if (fnmatch(pattern, entry->d_name, 0) != 0) continue;
-      if (const Backtrace found = backtrace_of(folder + "/" + entry->d_name)) return found;
-    }
-  }
-  return nullptr;
-}
-
 // libgcc's unwinder remembers nothing, so it is much slower and never out of date.
 int slow_backtrace(uintptr_t* addresses, int capacity) {
   std::span<uintptr_t> room(addresses, capacity);
@@ -52,13 +37,13 @@ int slow_backtrace(uintptr_t* addresses, int capacity) {
   return static_cast<int>(room.data() - addresses);
 }
 
-}  // namespace
-
+// A wheel has a copy beside libtrace.so.
 Backtrace open_libunwind(const std::string& folder) {
-  if (const Backtrace found = backtrace_in(folder)) return found;
-  if (const Backtrace found = backtrace_in(folder + "/gputape.libs")) return found;
-  return backtrace_of("libunwind.so.8");
+  const Backtrace bundled = backtrace_of(folder + "/libunwind.so.8");
+  return bundled != nullptr ? bundled : backtrace_of("libunwind.so.8");
 }
+
+}  // namespace
 
 Unwinder& Unwinder::get() {
   if (Unwinder* unwinder = the_unwinder) return *unwinder;

@@ -12,9 +12,6 @@ namespace gputape::native {
 // unw_backtrace's type, for an array of integers.
 using Backtrace = int (*)(uintptr_t* addresses, int capacity);
 
-// libunwind's, from `folder`, from gputape.libs in it, or else from the system. Null if none loads.
-Backtrace open_libunwind(const std::string& folder);
-
 // One for the process and its forked children, as libunwind's caches are.
 class Unwinder {
  public:

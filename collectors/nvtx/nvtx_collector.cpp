@@ -41,7 +41,8 @@ std::string_view text_of(Name name, std::string& narrow) {
 
 }  // namespace
 
-NvtxCollector::NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, ChunkPool& chunks, size_t memory_budget)
+NvtxCollector::NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, ChunkPool& chunks,
+                             size_t memory_budget)
     : host_(host),
       wiring_(wiring),
       records_(records),
@@ -94,8 +95,9 @@ void NvtxCollector::push(Domain domain, Name name) noexcept {
     std::string narrow;
     const std::string_view text = text_of(name, narrow);
     const StepRole role = wiring_.steps().range_began(text);
-    LaunchContext::of_this_thread().open(scope_key(domain, depth), FrameKind::Range, text).step_role =
-        role;
+    LaunchContext::of_this_thread()
+        .open(scope_key(domain, depth), FrameKind::Range, text)
+        .step_role = role;
     // For a profiler's step, the step itself is recorded.
     if (role == StepRole::Profiler || !enqueue(queue, Action::Push, domain, depth, name))
       nesting->dropped |= bit_of_level(depth);

@@ -27,7 +27,8 @@ using Domain = const KeptString*;
 class NvtxCollector final : public Collector {
  public:
   // Unless it `records`, its ranges only mark steps. The budget is for the ranges that are open.
-  NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, ChunkPool& chunks, size_t memory_budget);
+  NvtxCollector(CollectorHost& host, Wiring& wiring, bool records, ChunkPool& chunks,
+                size_t memory_budget);
 
   void push(Domain domain, Name name) noexcept;
   void pop(Domain domain) noexcept;

@@ -59,7 +59,8 @@ Object* Api::global(const char* module, const char* name) const {
 
 bool call_soon(int (*function)(void*)) {
   const Api* api = Api::find();
-  return api != nullptr && api->is_initialized() != 0 && api->add_pending_call(function, nullptr) == 0;
+  return api != nullptr && api->is_initialized() != 0 &&
+         api->add_pending_call(function, nullptr) == 0;
 }
 
 }  // namespace gputape::python

@@ -16,7 +16,8 @@ int on_audit(const char* event, Object* /*arguments*/, void* /*data*/) {
   }
   // By then PyTorch's libraries are loaded and set up.
   const Api& api = *Api::find();
-  if (api.is_initialized() == 0 || api.global("torch.optim.optimizer", "Optimizer") == nullptr) return 0;
+  if (api.is_initialized() == 0 || api.global("torch.optim.optimizer", "Optimizer") == nullptr)
+    return 0;
   if (const auto listener = import_listener.exchange(nullptr)) listener();
   return 0;
 }

@@ -104,7 +104,8 @@ ModuleNames::Paths ModuleNames::paths_of(const std::vector<Owned>& modules) {
   const auto root_name = [&](Object* root) {
     std::string name(class_name(root));
     const std::lock_guard lock(mutex_);
-    if (const auto known = entries_.find(root); known != entries_.end() && !known->second.path.empty())
+    if (const auto known = entries_.find(root);
+        known != entries_.end() && !known->second.path.empty())
       return known->second.path;
     const uint32_t count = parents.contains(root) ? ++models_of_class_[name] : 1;
     return count == 1 ? name : name + "#" + std::to_string(count);
@@ -134,7 +135,8 @@ void ModuleNames::keep(Object* module, std::string path) {
   {
     const std::lock_guard lock(mutex_);
     const auto known = entries_.find(module);
-    if (known == entries_.end() ? entries_.size() >= kMostModules : !known->second.path.empty()) return;
+    if (known == entries_.end() ? entries_.size() >= kMostModules : !known->second.path.empty())
+      return;
   }
   const Owned callback(api_.new_builtin(&kOnFreed, nullptr, nullptr));
   Object* const reference =

@@ -8,7 +8,8 @@ const Object* receiver_of(const RawFrames& frames, std::string_view function, in
   if (bool was_tried = false; !frames.is_plausible(was_tried)) return nullptr;
   const Object* found = nullptr;
   frames.for_each([&](const RawFrame& raw) {
-    if (frames.name_of(raw.code) == function && frames.file_of(raw.code).ends_with("optim/optimizer.py"))
+    if (frames.name_of(raw.code) == function &&
+        frames.file_of(raw.code).ends_with("optim/optimizer.py"))
       found = frames.receiver(raw);
     return found == nullptr && --depth > 0;
   });

@@ -116,21 +116,24 @@ Object* RawFrames::receiver(const RawFrame& raw) const {
 const void* RawFrames::innermost() const {
   // As Python shuts down, it frees the states of threads that are still running.
   const void* const thread = api_.is_initialized() != 0 ? api_.this_thread_state() : nullptr;
-  const void* const frame = thread == nullptr ? nullptr : field_at<const void*>(thread, at_.thread.frame);
+  const void* const frame =
+      thread == nullptr ? nullptr : field_at<const void*>(thread, at_.thread.frame);
   if (frame == nullptr || at_.thread.has_cframe == 0) return frame;
   return field_at<const void*>(frame, at_.thread.frame_in_cframe);
 }
 
 bool RawFrames::is_plausible(bool& was_tried) const {
   const void* const thread = api_.is_initialized() != 0 ? api_.this_thread_state() : nullptr;
-  const void* const first = thread == nullptr ? nullptr : field_at<const void*>(thread, at_.thread.frame);
+  const void* const first =
+      thread == nullptr ? nullptr : field_at<const void*>(thread, at_.thread.frame);
   was_tried = first != nullptr;
   if (first == nullptr) return true;
   if (!is_mapped(first)) return false;
   const void* const frame = innermost();
   if (frame != nullptr && !is_mapped(frame)) return false;
-  was_tried = frame != nullptr && (at_.frame.owner == 0 || field_at<uint8_t>(frame, at_.frame.owner) <
-                                                               at_.frame.first_shim_owner);
+  was_tried =
+      frame != nullptr && (at_.frame.owner == 0 ||
+                           field_at<uint8_t>(frame, at_.frame.owner) < at_.frame.first_shim_owner);
   if (!was_tried) return true;
   const auto is_a = [](const Object* object, const Object* type) {
     return is_mapped(object) && type_of(object) == type;

@@ -35,8 +35,12 @@ class RawFrames {
   // Tells apart code objects that have had the same address, after track_versions().
   void track_versions() const;
   [[nodiscard]] uint32_t version_of(const Object* code) const;
-  [[nodiscard]] std::string name_of(const Object* code) const { return text_at(code, at_.code.name); }
-  [[nodiscard]] std::string file_of(const Object* code) const { return text_at(code, at_.code.file); }
+  [[nodiscard]] std::string name_of(const Object* code) const {
+    return text_at(code, at_.code.name);
+  }
+  [[nodiscard]] std::string file_of(const Object* code) const {
+    return text_at(code, at_.code.file);
+  }
   [[nodiscard]] uint64_t line_of(const RawFrame& raw) const;
   [[nodiscard]] Object* first_argument(const RawFrame& raw) const {
     return untagged(raw.frame, at_.frame.locals);
@@ -64,8 +68,8 @@ class RawFrames {
     raw.code = untagged(frame, at_.frame.code);
     if (raw.code == nullptr || type_of(raw.code) != api_.code_type) return false;
     const char* const instructions = reinterpret_cast<const char*>(raw.code) + at_.code.size;
-    raw.instruction =
-        static_cast<int32_t>((field_at<const char*>(frame, at_.frame.instruction) - instructions) / 2);
+    raw.instruction = static_cast<int32_t>(
+        (field_at<const char*>(frame, at_.frame.instruction) - instructions) / 2);
     // Python hides a frame that has not reached its first traceable instruction.
     return owner == at_.frame.generator_owner ||
            raw.instruction >= field_at<int32_t>(raw.code, at_.code.first_traceable);

@@ -42,7 +42,8 @@ bool StackReader::check() {
     return was_tried;
   }
   if (state_.exchange(State::Off) == State::Off) return false;
-  throw std::runtime_error("the frames of this Python differ from the release's; use a released build");
+  throw std::runtime_error(
+      "the frames of this Python differ from the release's; use a released build");
 }
 
 Origin StackReader::read(bool wants_line, bool wants_module) {
@@ -51,7 +52,8 @@ Origin StackReader::read(bool wants_line, bool wants_module) {
   size_t depth = 0;
   uint64_t hash = wants_line ? 1 : 2;
   raw_.for_each([&](const RawFrame& raw) {
-    const uint64_t place = uint64_t{raw_.version_of(raw.code)} << 32 | static_cast<uint32_t>(raw.instruction);
+    const uint64_t place =
+        uint64_t{raw_.version_of(raw.code)} << 32 | static_cast<uint32_t>(raw.instruction);
     hash = mixed(hash, reinterpret_cast<uintptr_t>(raw.code) + place * 0xd6e8feb86659fd93);
     cache.stack[depth++] = raw;
     return depth < kDeepestStack;

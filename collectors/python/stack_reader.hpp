@@ -15,7 +15,8 @@ class StackReader {
   // Throws std::runtime_error, with cause and remedy.
   StackReader(const Api& api, FrameTable& frames);
 
-  // Throws std::runtime_error once, if the frames are not as they should be, and then gives nothing.
+  // Throws std::runtime_error once, if the frames are not as they should be, and then gives
+  // nothing.
   Origin read(bool wants_line, bool wants_module);
 
   // Takes the GIL if there are any. Only for a thread that holds it, or has just let it go.

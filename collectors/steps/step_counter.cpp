@@ -19,18 +19,25 @@ constexpr int64_t kLongestStartUp = 1800 * kSecond;
 bool is_within_optimizer() noexcept {
   bool is_within = true;
   guarded([&] {
-    is_within = std::ranges::any_of(LaunchContext::of_this_thread().scopes(), [](const auto& scope) {
-      return scope.step_role == StepRole::Optimizer || scope.step_role == StepRole::CompiledOptimizer;
-    });
+    is_within =
+        std::ranges::any_of(LaunchContext::of_this_thread().scopes(), [](const auto& scope) {
+          return scope.step_role == StepRole::Optimizer ||
+                 scope.step_role == StepRole::CompiledOptimizer;
+        });
   });
   return is_within;
 }
 
 }  // namespace
 
-StepCounter::StepCounter(CollectorHost& host, Wiring& wiring, StepListener& listener,
-                         bool is_on, std::string chosen)
-    : host_(host), wiring_(wiring), listener_(listener), chosen_(std::move(chosen)), is_on_(is_on), made_at_(monotonic_now()) {}
+StepCounter::StepCounter(CollectorHost& host, Wiring& wiring, StepListener& listener, bool is_on,
+                         std::string chosen)
+    : host_(host),
+      wiring_(wiring),
+      listener_(listener),
+      chosen_(std::move(chosen)),
+      is_on_(is_on),
+      made_at_(monotonic_now()) {}
 
 bool StepCounter::needs_operators() const {
   if (!is_on_ || !chosen_.empty()) return false;
@@ -64,7 +71,8 @@ void StepCounter::begin(Nanoseconds time) {
 void StepCounter::end(Nanoseconds time, std::string_view label) {
   const Nanoseconds start = start_.exchange(0);
   if (start == 0) return;
-  const Step step{current_++, {start, std::max(start, time)}, std::string(label.substr(0, kLongestLabel))};
+  const Step step{
+      current_++, {start, std::max(start, time)}, std::string(label.substr(0, kLongestLabel))};
   has_steps_ = true;
   duration_ = step.times.end - start;
   if (start <= wiring_.collected_until) {
@@ -132,7 +140,8 @@ void StepCounter::range_ended(StepRole role, std::string_view name) noexcept {
   }
   under_lock([&](Nanoseconds now) {
     if (role == StepRole::Chosen) {
-      if (open_chosen_ranges_ == 0 || --open_chosen_ranges_ != 0 || has_explicit_steps_) return;
+      if (open_chosen_ranges_ == 0) return;
+      if (--open_chosen_ranges_ != 0 || has_explicit_steps_) return;
       end(now);
       begin(0);
     } else if (std::exchange(is_in_profiler_step_, false) && !has_explicit_steps_) {

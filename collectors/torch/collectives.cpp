@@ -69,7 +69,8 @@ bool Op::append_collective_json(std::string& json) const {
   if (info == nullptr) return false;
   const auto& at = library_.layout.comms;
   const auto& name = member_at<std::string>(info, at.name);
-  const auto& [group, description] = member_at<std::tuple<std::string, std::string>>(info, at.group);
+  const auto& [group, description] =
+      member_at<std::tuple<std::string, std::string>>(info, at.group);
   const auto& ranks = member_at<Numbers>(info, at.ranks);
   const auto type = field_at<uint8_t>(info, at.type);
 

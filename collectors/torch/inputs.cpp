@@ -53,9 +53,11 @@ class InputWriter {
   }
 
   void add_list(const Value& list) {
-    const auto& items = member_at<std::vector<Value>>(list.payload, library_.layout.value.list_items);
+    const auto& items =
+        member_at<std::vector<Value>>(list.payload, library_.layout.value.list_items);
     if (!library_.is_tensor_list(&list)) {
-      const bool are_scalars = items.empty() || (items.size() <= kLongestList && is_scalar(items[0]));
+      const bool are_scalars =
+          items.empty() || (items.size() <= kLongestList && is_scalar(items[0]));
       add_number(are_scalars ? ScalarList : Other);
     } else if (std::ranges::all_of(items, [&](const Value& item) { return has_sizes(item); })) {
       const size_t count = items.size() <= kLongestList ? items.size() : 0;

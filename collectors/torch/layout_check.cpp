@@ -99,7 +99,8 @@ bool record_matches(const RecordFunctions& functions, const Library& library) {
   if (byte(at.scope) != at.user_scope || word(at.thread) != functions.current_thread() ||
       word(at.inputs) != 0 || word(at.inputs + 8) != 0 || word(at.forward_thread) != 0 ||
       byte(at.is_async) != 0 || byte(at.is_collective) != 0 ||
-      std::ranges::any_of(record.bytes().subspan(at.size), [](char c) { return c != kUntouched; })) {
+      std::ranges::any_of(record.bytes().subspan(at.size),
+                          [](char c) { return c != kUntouched; })) {
     return false;
   }
   record.begin(kCollective, kSequence);
@@ -115,7 +116,8 @@ bool callback_matches(const RecordFunctions& functions, const Library& library) 
   } const pair;
   const std::span pair_bytes(reinterpret_cast<const char*>(&pair), sizeof pair);
   const Layout& layout = library.layout;
-  const uint64_t handle = functions.add_local(Callback(layout, pair.start, pair.end, Detail::Inputs));
+  const uint64_t handle =
+      functions.add_local(Callback(layout, pair.start, pair.end, Detail::Inputs));
   bool matches = true;
   for (const uint8_t scope : {uint8_t{0}, layout.record.backward_scope, layout.record.user_scope}) {
     TrialRecord record(functions, scope, true);
@@ -194,7 +196,7 @@ bool values_match(const Symbols& symbols, const Layout& layout) {
   }
   TrialRecord record(functions, 0, false);
   const std::span<const Value> inputs(values);
-  std::memcpy(record.data() + layout.record.inputs, &inputs, sizeof inputs);
+  std::memcpy(record.data() + layout.record.inputs, &inputs, sizeof(std::span<const Value>));
   const Leaked<std::vector<std::string>> names([&] { return input_types(record.data()); });
   return names.object.size() == values.size() && names.object[0] == "double" &&
          names.object[1] == "GenericList" && std::ranges::count(names.object, "") == 0;

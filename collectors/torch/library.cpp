@@ -48,8 +48,8 @@ std::string version_of(const Symbols& symbols) {
 const Layout* layout_for(std::string_view version) {
   uint16_t major = 0;
   uint16_t minor = 0;
-  const char* const end = version.data() + version.size();
-  const char* const dot = std::from_chars(version.data(), end, major).ptr;
+  const char* const end = version.end();
+  const char* const dot = std::from_chars(version.begin(), end, major).ptr;
   if (dot != end) std::from_chars(dot + 1, end, minor);
   const auto* found = std::ranges::find_if(
       kLayouts, [&](const Layout& known) { return known.major == major && known.minor == minor; });
@@ -78,7 +78,8 @@ std::string examine(const Symbols& symbols, Library& library) {
   const Layout* const layout = layout_for(library.version);
   if (layout == nullptr) return unknown_version(library.version);
   library.layout = *layout;
-  if (const char* part = bind_records(symbols, library)) return mismatch("operators", library, part);
+  if (const char* part = bind_records(symbols, library))
+    return mismatch("operators", library, part);
   if (const char* part = bind_inputs(symbols, library)) {
     library.inputs_problem = mismatch("shapes", library, part);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Hears of the same operators and ranges as torch.profiler, on all threads, without linking libtorch.
+// Hears of the same operators and ranges as torch.profiler, on all threads, without linking
+// libtorch.
 
 #include <array>
 #include <memory>

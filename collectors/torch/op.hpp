@@ -24,7 +24,9 @@ class Op {
   [[nodiscard]] bool is_async() const { return field_at<bool>(record_, at().is_async); }
 
   // Autograd's number, or -1. Forward operators that make no node share theirs with the next one.
-  [[nodiscard]] int64_t sequence_number() const { return field_at<int64_t>(record_, at().sequence); }
+  [[nodiscard]] int64_t sequence_number() const {
+    return field_at<int64_t>(record_, at().sequence);
+  }
   // PyTorch's own number, from 1, for the thread on which it began.
   [[nodiscard]] uint64_t thread() const { return field_at<uint64_t>(record_, at().thread); }
   // For a backward node, the thread() of its forward operator. Else 0.

@@ -80,7 +80,8 @@ void OpCollector::begin(const Op& op, Notes& notes) {
   LaunchContext& context = LaunchContext::of_this_thread();
   LaunchContext::Scope* scope = nullptr;
   if (!op.is_async()) {
-    scope = &context.open(key_of(notes), is_annotation ? FrameKind::Range : FrameKind::Operator, name);
+    scope =
+        &context.open(key_of(notes), is_annotation ? FrameKind::Range : FrameKind::Operator, name);
     scope->step_role = notes.step_role;
   }
   note_origin(op, context, scope, notes);
@@ -120,7 +121,8 @@ void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContex
   }
   if (!has_stacks) return;
   notes.origin = context.attribute(here);
-  if (sequence >= 0 && !op.is_backward_node()) forward_origins_.add(op.thread(), sequence, notes.origin);
+  if (sequence >= 0 && !op.is_backward_node())
+    forward_origins_.add(op.thread(), sequence, notes.origin);
 }
 
 void OpCollector::copy_args(const Op& op, bool wants_shapes, std::string& args) {

@@ -13,6 +13,9 @@ def steps_of(durations, names=("gemm",), labels=None):
         for index, name in enumerate(names):
             correlation = number * 100 + index + 1
             events.append(span("cpu_op", f"aten::{name}", time + index * 0.1, 0.08))
-            events += [call(correlation, time + index * 0.1, 0.05), kernel(correlation, time + 2 + index * share, share, name)]
+            events += [
+                call(correlation, time + index * 0.1, 0.05),
+                kernel(correlation, time + 2 + index * share, share, name),
+            ]
         time += duration
     return events

@@ -15,7 +15,10 @@ def pair(written):
 def test_changes_are_per_step_and_largest_first(gputape, pair):
     for by, prefix in (("kernel", ""), ("op", "aten::")):
         rows = json.loads(gputape("diff", *pair, "--json", "--by", by).stdout)["rows"]
-        assert [(row["name"].removeprefix(prefix), row["status"], row["change_ns"] / 1000) for row in rows] == [
+        assert [
+            (row["name"].removeprefix(prefix), row["status"], row["change_ns"] / 1000)
+            for row in rows
+        ] == [
             ("gemm", "kept", 120),
             ("new", "new", 110),
             ("norm", "gone", -100),
@@ -32,4 +35,7 @@ def test_fail_above(gputape, pair):
 
 
 def test_a_run_with_steps_is_not_compared_with_one_without(gputape, pair, written):
-    assert "cannot be compared" in gputape("diff", pair[0], written([kernel(1, 1, 1)]), status=1).stderr
+    assert (
+        "cannot be compared"
+        in gputape("diff", pair[0], written([kernel(1, 1, 1)]), status=1).stderr
+    )

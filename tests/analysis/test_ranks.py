@@ -11,18 +11,29 @@ from tests.support.kineto import kernel
 
 
 def all_reduce(number, start, end, group, with_sequence=True, name="AllReduce"):
-    args = {"Collective name": name.lower(), "Process Group Name": group} | ({"Seq": number} if with_sequence else {})
-    return kernel(number + 1, start, end - start, f"ncclDevKernel_{name}_Sum", stream=int(group) + 7, **args)
+    args = {"Collective name": name.lower(), "Process Group Name": group} | (
+        {"Seq": number} if with_sequence else {}
+    )
+    return kernel(
+        number + 1, start, end - start, f"ncclDevKernel_{name}_Sum", stream=int(group) + 7, **args
+    )
 
 
-def test_dlrm_merges_with_no_faults_and_loads_in_hta_by_rank(shared, gputape, bare, temporal_breakdown, tmp_path):
+def test_dlrm_merges_with_no_faults_and_loads_in_hta_by_rank(
+    shared, gputape, bare, temporal_breakdown, tmp_path
+):
     folder = shared / "traces" / "dlrm-8-ranks"
     gputape("convert", folder, "-o", "all.json")
-    assert bare.run(sys.executable, shared / "tools" / "check_trace.py", "all.json").stdout == "0 faults\n"
+    assert (
+        bare.run(sys.executable, shared / "tools" / "check_trace.py", "all.json").stdout
+        == "0 faults\n"
+    )
     gputape("convert", folder, "--per-rank", "--rank", "1,4:6", "-o", "ranks")
     files = sorted((tmp_path / "ranks").iterdir())
     assert [file.name for file in files] == [f"rank{rank}.pt.trace.json.gz" for rank in (1, 4, 5)]
-    assert temporal_breakdown(*files) == temporal_breakdown(*(folder / f"rank{rank}.json.gz" for rank in (1, 4, 5)))
+    assert temporal_breakdown(*files) == temporal_breakdown(
+        *(folder / f"rank{rank}.json.gz" for rank in (1, 4, 5))
+    )
 
 
 def test_a_rank_with_no_steps_gets_one_for_tensorboard(gputape, written, tmp_path):
@@ -33,7 +44,7 @@ def test_a_rank_with_no_steps_gets_one_for_tensorboard(gputape, written, tmp_pat
 
 @pytest.mark.parametrize("seed", range(5))
 def test_clock_offsets_come_back_within_the_bound(seed, summary, gputape, written, tmp_path):
-    """Ranks 0 to 3 are in one group and 2 to 5 in another, so host 2 is reached only through host 1."""
+    """Ranks 0 to 3 are one group and 2 to 5 another, so only host 1 leads to host 2."""
     chance = random.Random(seed)
     offsets = [0, chance.uniform(-50_000, 50_000), chance.uniform(-50_000, 50_000)]
     events = defaultdict(list)
@@ -70,11 +81,16 @@ def test_with_no_evidence_clocks_are_said_to_be_unaligned(summary, gputape, writ
     [(True, 3, 17, 1), (False, 0, 20, 1), (False, 3, 0, None)],
     ids=["by sequence", "by order", "unknown"],
 )
-def test_collectives_are_matched_only_on_evidence(summary, gputape, written, with_sequence, skipped, matched, slow):
+def test_collectives_are_matched_only_on_evidence(
+    summary, gputape, written, with_sequence, skipped, matched, slow
+):
     paths = []
     for rank in range(3):
         numbers = range(skipped if rank == 2 else 0, 20)
-        events = [all_reduce(n, n * 1000 + (400 if rank == 1 else 0), n * 1000 + 500, "0", with_sequence) for n in numbers]
+        events = [
+            all_reduce(n, n * 1000 + (400 if rank == 1 else 0), n * 1000 + 500, "0", with_sequence)
+            for n in numbers
+        ]
         paths.append(written(events, f"rank{rank}", rank))
     found = summary(*paths)
     assert (found["collectives"]["matched"], found["slow_rank"]) == (matched, slow)

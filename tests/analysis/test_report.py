@@ -16,15 +16,25 @@ def page(tools):
     tools.need_module("playwright")
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("there is no Chromium")
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or pytest.skip("there is no Chromium")
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_context(offline=True).new_page()
         browser.close()
 
 
-def test_the_page_works_offline_and_keeps_names_as_text(page, gputape, written, build, bare, tmp_path):
-    path = written(steps_of([1000] * 30 + [8000] + [1000] * 9, ("zeta", "zeta", HOSTILE)), "it's <b>", host=HOSTILE)
+def test_the_page_works_offline_and_keeps_names_as_text(
+    page, gputape, written, build, bare, tmp_path
+):
+    path = written(
+        steps_of([1000] * 30 + [8000] + [1000] * 9, ("zeta", "zeta", HOSTILE)),
+        "it's <b>",
+        host=HOSTILE,
+    )
     gputape("report", path, "-o", "report.html")
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -49,7 +59,9 @@ def test_the_page_works_offline_and_keeps_names_as_text(page, gputape, written, 
 
 
 def test_the_page_is_small_for_any_run(gputape, written, tmp_path):
-    events = steps_of([100] * 3000) + [kernel(n, n * 10, 5, f"{n}" + "<" * 5000, stream=9) for n in range(1, 200)]
+    events = steps_of([100] * 3000) + [
+        kernel(n, n * 10, 5, f"{n}" + "<" * 5000, stream=9) for n in range(1, 200)
+    ]
     paths = [written(events, f"rank{rank}", rank) for rank in range(70)]
     gputape("report", *paths, "-o", "report.html")
     assert (tmp_path / "report.html").stat().st_size < 5_000_000

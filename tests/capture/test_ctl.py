@@ -83,7 +83,11 @@ def test_a_hundred_captures_are_exact_and_leak_nothing(paused, ctl, build, tape,
             first = trace.steps()[0]
             assert f"capturing steps {first}:{first + 3}" in said
             assert "warning" not in said
-            assert Counter(k["args"]["step"] for k in trace.slices("kernel")) == {first: 3, first + 1: 3, first + 2: 3}
+            assert Counter(k["args"]["step"] for k in trace.slices("kernel")) == {
+                first: 3,
+                first + 1: 3,
+                first + 2: 3,
+            }
             assert len(trace.launches()) == 9
             if number == 19:
                 early, early_memory = use(), paused.peak_memory()
@@ -108,7 +112,9 @@ def test_a_timed_capture_of_a_job_that_is_recording_anyway(tape, ctl, tmp_path):
     assert len(everything) > len(starts)
 
 
-def test_an_overlapping_request_is_told_busy_and_an_interrupted_one_is_called_off(paused, ctl, build, bare):
+def test_an_overlapping_request_is_told_busy_and_an_interrupted_one_is_called_off(
+    paused, ctl, build, bare
+):
     paused.do("steps", 2)
     with bare.start(build.gputape, "ctl", "run", "capture", "--steps", "500:501") as first:
         assert "capturing steps 500:501" in first.stderr.readline()
@@ -126,7 +132,9 @@ def test_a_step_capture_says_why_it_cannot_start(paused, ctl):
 
 def test_a_job_that_ends_within_a_capture_gives_what_there_is(paused, build, bare, tmp_path):
     paused.do("steps", 2)
-    with bare.start(build.gputape, "ctl", "run", "capture", "--steps", "5:50", "-o", "t.json") as waiting:
+    with bare.start(
+        build.gputape, "ctl", "run", "capture", "--steps", "5:50", "-o", "t.json"
+    ) as waiting:
         assert "capturing" in waiting.stderr.readline()
         paused.do("steps", 6)
         paused.do("sync", 0)
@@ -152,7 +160,9 @@ def test_snapshot_gives_the_recent_past_at_once(tape, ctl, tmp_path):
     assert len(traces.Trace(tmp_path / "t.json").launches()) == 5
 
 
-@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="needs root and setpriv")
+@pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("setpriv"), reason="needs root and setpriv"
+)
 def test_only_the_owner_can_steer(paused, ctl, tape, build, bare):
     os.chown(tape.folder, 12345, 12345)
     other = ("setpriv", "--reuid=12346", "--regid=12346", "--clear-groups")

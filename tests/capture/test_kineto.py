@@ -56,28 +56,39 @@ def test_activity_types_choose_what_is_recorded(run_with, tape):
 
 @pytest.mark.parametrize("steps", [210, 203], ids=["later", "within the window"])
 def test_the_log_file_is_written_even_if_the_job_ends(run_with, tmp_path, steps):
-    run_with(EXAMPLE + "ACTIVITIES_LOG_FILE=my trace.json\nACTIVITIES_COMPRESSION_ALGORITHM=gzip", steps)
+    run_with(
+        EXAMPLE + "ACTIVITIES_LOG_FILE=my trace.json\nACTIVITIES_COMPRESSION_ALGORITHM=gzip", steps
+    )
     wait_until(lambda: list(tmp_path.glob("my trace_*.json.gz")))
     [path] = tmp_path.glob("my trace_*.json.gz")
     assert traces.Trace(path).steps() == [201, 202, 203][: steps - 201]
 
 
 def test_an_unknown_key_warns(run_with, tape):
-    assert "line 4: ACTIVITIES_MANIFOLD_PATH is an unknown key" in run_with(EXAMPLE + "ACTIVITIES_MANIFOLD_PATH=x")
+    assert "line 4: ACTIVITIES_MANIFOLD_PATH is an unknown key" in run_with(
+        EXAMPLE + "ACTIVITIES_MANIFOLD_PATH=x"
+    )
     assert tape.trace().steps() == [201, 202, 203]
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        *("ACTIVITIES_ITERATIONS=-1", "ACTIVITIES_ITERATIONS=3.0", "ACTIVITIES_DURATION_MSECS=2147483648"),
+        *(
+            "ACTIVITIES_ITERATIONS=-1",
+            "ACTIVITIES_ITERATIONS=3.0",
+            "ACTIVITIES_DURATION_MSECS=2147483648",
+        ),
         *("PROFILE_WITH_STACK=maybe", "ACTIVITY_TYPES=kernels", "PROFILE_START_TIME=1700000000"),
         *("ACTIVITIES_COMPRESSION_ALGORITHM=ZSTD", "no equals sign", "A=B=C"),
     ],
 )
 def test_a_bad_value_rejects_the_request_and_names_its_line(gputape, tmp_path, line):
     (tmp_path / "bad.conf").write_text(EXAMPLE + line)
-    for command in (("run", "--config", "bad.conf", "true"), ("ctl", ".", "capture", "--config", "bad.conf")):
+    for command in (
+        ("run", "--config", "bad.conf", "true"),
+        ("ctl", ".", "capture", "--config", "bad.conf"),
+    ):
         assert f"line 4 ({line})" in gputape(*command, status=2).stderr
 
 
@@ -111,7 +122,12 @@ def test_a_daemon_that_is_absent_sends_garbage_and_restarts(polling, tmp_path):
     with polling.start() as job:
         job.do("launch", 1)
         with dynolog.stand_in(str(address)) as daemon:
-            daemon.replies += [b"", b"\xff" * 100, struct.pack("Q32s", 2**60, b"req"), dynolog.framed(b"\x01=\n=")]
+            daemon.replies += [
+                b"",
+                b"\xff" * 100,
+                struct.pack("Q32s", 2**60, b"req"),
+                dynolog.framed(b"\x01=\n="),
+            ]
             wait_until(lambda: not daemon.replies)
         address.unlink()
         with dynolog.stand_in(str(address)) as daemon:
@@ -124,7 +140,9 @@ def test_a_daemon_that_is_absent_sends_garbage_and_restarts(polling, tmp_path):
     assert "line 2" in said and "it is rejected" in said
 
 
-@pytest.mark.parametrize("path", ["outside.json", "traces/../outside.json", "traces-too/outside.json"])
+@pytest.mark.parametrize(
+    "path", ["outside.json", "traces/../outside.json", "traces-too/outside.json"]
+)
 def test_a_daemons_request_cannot_write_elsewhere(polling, tmp_path, path):
     with dynolog.stand_in(str(tmp_path / "dynolog")) as daemon, polling.start() as job:
         daemon.replies.append(timed_request(tmp_path / path))
@@ -137,7 +155,10 @@ ABSTRACT = """
 import subprocess, sys
 from tests.support import dynolog
 from tests.support.jobs import wait_until
-with dynolog.stand_in("\\0dynolog\\0") as daemon, subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE) as job:
+with (
+    dynolog.stand_in("\\0dynolog\\0") as daemon,
+    subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE) as job,
+):
     daemon.replies.append(dynolog.as_dyno_sends("NOBODY_KNOWS=1", "ACTIVITIES_ENABLED=false"))
     job.stdin.write(b"launch 1\\n")
     job.stdin.flush()
@@ -151,6 +172,17 @@ def test_the_abstract_socket(polling, bare, build):
     if not shutil.which("unshare") or bare.run(*alone, "true", status=None).returncode != 0:
         pytest.skip("this machine gives no network namespace")
     environment = polling.traced.with_variables(KINETO_IPC_SOCKET_DIR=None, PYTHONPATH=ROOT)
-    done = environment.run("env", "-u", "LD_PRELOAD", *alone, "env", f"LD_PRELOAD={environment.variables['LD_PRELOAD']}",
-                           sys.executable, "-c", ABSTRACT, build.program("scenarios"), "obey")
+    done = environment.run(
+        "env",
+        "-u",
+        "LD_PRELOAD",
+        *alone,
+        "env",
+        f"LD_PRELOAD={environment.variables['LD_PRELOAD']}",
+        sys.executable,
+        "-c",
+        ABSTRACT,
+        build.program("scenarios"),
+        "obey",
+    )
     assert "NOBODY_KNOWS is an unknown key" in done.stderr

@@ -48,8 +48,14 @@ def test_work_belongs_to_the_step_that_launched_it(tape):
     assert kernels_by_step(trace) == {0: 4, **dict.fromkeys(range(1, 7), 3)}
     steps = [step for step in trace.slices() if step["name"].startswith("ProfilerStep#")]
     assert [step["args"].get("label") for step in steps] == [None] * 5 + ["validation"] * 2
-    assert kernels_by_step(traces.convert(tape.gputape, tape.folder, "--steps", "2:4")) == {2: 3, 3: 3}
-    assert "no recorded step is in 9:" in tape.gputape("convert", "run", "--steps", "9:", "-o", "x.json", status=1).stderr
+    assert kernels_by_step(traces.convert(tape.gputape, tape.folder, "--steps", "2:4")) == {
+        2: 3,
+        3: 3,
+    }
+    assert (
+        "no recorded step is in 9:"
+        in tape.gputape("convert", "run", "--steps", "9:", "-o", "x.json", status=1).stderr
+    )
 
 
 def test_steps_are_found_among_many_blocks(tape):
@@ -68,7 +74,14 @@ def test_step_on_an_nvtx_range(tape, trace):
 
 
 def test_start_and_stop_keep_work_that_outlasts_the_window(tape):
-    orders = [("launch", 3), ("start", 0), ("launch", 5), ("queue", 400_000_000), ("stop", 0), ("queue", 2000)]
+    orders = [
+        ("launch", 3),
+        ("start", 0),
+        ("launch", 5),
+        ("queue", 400_000_000),
+        ("stop", 0),
+        ("queue", 2000),
+    ]
     orders += [("launch", 7), ("start", 0), ("launch", 2), ("stop", 0), ("launch", 4)]
     trace = run_steps(tape.with_variables(GPUTAPE_PAUSED=1), *orders)
     assert len(trace.launches()) == len(trace.slices("kernel")) == 8
@@ -104,8 +117,12 @@ def test_delay_and_duration(tape):
 @pytest.mark.simulator
 def test_paused_makes_no_cupti_call_and_all_is_off_between_windows(tape, tmp_path):
     log = tmp_path / "calls"
-    paused = tape.with_variables(GPUTAPE_PAUSED=1, GPUTAPE_DYNOLOG=1, KINETO_IPC_SOCKET_DIR=tmp_path)
-    with paused.with_variables(CUDASIM_LOG=log, GPUTAPE_TRACE="+native", GPUTAPE_HANG_TIMEOUT="1s").start() as job:
+    paused = tape.with_variables(
+        GPUTAPE_PAUSED=1, GPUTAPE_DYNOLOG=1, KINETO_IPC_SOCKET_DIR=tmp_path
+    )
+    with paused.with_variables(
+        CUDASIM_LOG=log, GPUTAPE_TRACE="+native", GPUTAPE_HANG_TIMEOUT="1s"
+    ).start() as job:
         job.do("steps", 20)
         tape.gputape("ctl", "run", "status")
         time.sleep(1.2)
@@ -130,7 +147,13 @@ def test_paused_makes_no_cupti_call_and_all_is_off_between_windows(tape, tmp_pat
 @pytest.mark.simulator
 def test_work_that_never_ends_is_given_up_after_ten_seconds_and_counted(tape):
     with tape.with_variables(GPUTAPE_PAUSED=1).start() as job:
-        for order, count in (("launch", 1), ("start", 0), ("launch", 4), ("queue", 3600 * 10**9), ("stop", 0)):
+        for order, count in (
+            ("launch", 1),
+            ("start", 0),
+            ("launch", 4),
+            ("queue", 3600 * 10**9),
+            ("stop", 0),
+        ):
             job.do(order, count)
         wait_until(lambda: tape.written("kernel") == 5)
     assert tape.process()["losses"] == {"untimed": 1}

@@ -15,7 +15,13 @@ from tests.support.torch_jobs import SCRIPTS
 
 @contextlib.contextmanager
 def torchrun(torch_tape, flaw, **settings):
-    launcher = (torch_tape.python, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1")
+    launcher = (
+        torch_tape.python,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+    )
     environment = torch_tape.environment(**settings).with_variables(GLOO_SOCKET_IFNAME="lo")
     with environment.start(*launcher, "--nproc-per-node=4", SCRIPTS / "ranks.py", flaw) as job:
         try:
@@ -43,8 +49,15 @@ def test_a_healthy_job_gets_no_such_finding(torch_tape, gputape):
     assert summary["collectives"]["matched"] == 20
     assert findings(summary, "slow_rank") == findings(summary, "blocking_sync") == []
     assert not json.loads(gputape("hang", "run", "--json").stdout)["hung"]
-    collective = next(k for k in torch_tape.trace().slices("kernel") if k["name"].startswith("nccl"))
-    wanted = {"Collective name": "allreduce", "In msg nelems": 1024, "dtype": "Float", "Group size": 4}
+    collective = next(
+        k for k in torch_tape.trace().slices("kernel") if k["name"].startswith("nccl")
+    )
+    wanted = {
+        "Collective name": "allreduce",
+        "In msg nelems": 1024,
+        "dtype": "Float",
+        "Group size": 4,
+    }
     assert (wanted | {"Process Group Name": "0"}).items() <= collective["args"].items()
 
 
@@ -91,4 +104,8 @@ def test_all_ranks_capture_the_same_steps(torch_tape, gputape, tmp_path):
     trace = traces.Trace(tmp_path / "three.json")
     first = min(trace.steps())
     assert Counter(trace.steps()) == {first: 4, first + 1: 4, first + 2: 4}
-    assert Counter(k["args"]["step"] for k in trace.slices("kernel")) == {first: 8, first + 1: 8, first + 2: 8}
+    assert Counter(k["args"]["step"] for k in trace.slices("kernel")) == {
+        first: 8,
+        first + 1: 8,
+        first + 2: 8,
+    }

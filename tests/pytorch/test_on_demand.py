@@ -8,7 +8,11 @@ from tests.support import dynolog, traces
 from tests.support.jobs import wait_until
 from tests.support.torch_jobs import SCRIPTS
 
-THREE_STEPS = ("PROFILE_START_ITERATION=200", "ACTIVITIES_WARMUP_ITERATIONS=1", "ACTIVITIES_ITERATIONS=3")
+THREE_STEPS = (
+    "PROFILE_START_ITERATION=200",
+    "ACTIVITIES_WARMUP_ITERATIONS=1",
+    "ACTIVITIES_ITERATIONS=3",
+)
 
 
 def start(environment, torch_tape):
@@ -29,13 +33,24 @@ def check_three_steps(path):
     assert trace.steps() == [201, 202, 203]
     iterations = [name for name in trace.names("user_annotation") if name.startswith("iteration")]
     assert iterations == ["iteration 201", "iteration 202", "iteration 203"]
-    assert Counter(kernel["args"]["step"] for kernel in trace.slices("kernel")) == {201: 2, 202: 2, 203: 2}
+    assert Counter(kernel["args"]["step"] for kernel in trace.slices("kernel")) == {
+        201: 2,
+        202: 2,
+        203: 2,
+    }
     return trace
 
 
 def test_by_ctl(torch_tape, gputape, tmp_path):
-    extras = ("PROFILE_REPORT_INPUT_SHAPES=true", "PROFILE_WITH_STACK=true", "PROFILE_WITH_MODULES=true")
-    files = (f"ACTIVITIES_LOG_FILE={tmp_path}/t.pt.trace.json", "ACTIVITIES_COMPRESSION_ALGORITHM=GZIP")
+    extras = (
+        "PROFILE_REPORT_INPUT_SHAPES=true",
+        "PROFILE_WITH_STACK=true",
+        "PROFILE_WITH_MODULES=true",
+    )
+    files = (
+        f"ACTIVITIES_LOG_FILE={tmp_path}/t.pt.trace.json",
+        "ACTIVITIES_COMPRESSION_ALGORITHM=GZIP",
+    )
     (tmp_path / "kineto.conf").write_text("\n".join(THREE_STEPS + extras + files))
     with start(torch_tape.environment(paused=1), torch_tape) as job:
         wait_for_steps(gputape)
@@ -43,17 +58,26 @@ def test_by_ctl(torch_tape, gputape, tmp_path):
         assert "gputape:" not in job.communicate(timeout=60)[1]
     trace = check_three_steps(tmp_path / f"t_{job.pid}.pt.trace.json.gz")
     assert {kernel["args"]["module"] for kernel in trace.slices("kernel")} == {"Linear"}
-    assert all(kernel["args"]["line"].startswith("endless.py:") for kernel in trace.slices("kernel"))
-    assert [[4], [2, 4], [4, 4], [], []] in [op["args"].get("Input Dims") for op in trace.slices("cpu_op")]
+    assert all(
+        kernel["args"]["line"].startswith("endless.py:") for kernel in trace.slices("kernel")
+    )
+    assert [[4], [2, 4], [4, 4], [], []] in [
+        op["args"].get("Input Dims") for op in trace.slices("cpu_op")
+    ]
 
 
 def test_by_dynolog(torch_tape, gputape, tmp_path):
     environment = torch_tape.environment(paused=1, dynolog=1).with_variables(
         KINETO_IPC_SOCKET_DIR=tmp_path, KINETO_ONDEMAND_TRACE_DIR=tmp_path
     )
-    with dynolog.stand_in(str(tmp_path / "dynolog")) as daemon, start(environment, torch_tape) as job:
+    with (
+        dynolog.stand_in(str(tmp_path / "dynolog")) as daemon,
+        start(environment, torch_tape) as job,
+    ):
         wait_for_steps(gputape)
-        daemon.replies.append(dynolog.as_dyno_sends(f"ACTIVITIES_LOG_FILE={tmp_path}/t.json", *THREE_STEPS))
+        daemon.replies.append(
+            dynolog.as_dyno_sends(f"ACTIVITIES_LOG_FILE={tmp_path}/t.json", *THREE_STEPS)
+        )
         wait_until((tmp_path / f"t_{job.pid}.json").exists)
         job.communicate(timeout=60)
     check_three_steps(tmp_path / f"t_{job.pid}.json")
@@ -67,13 +91,19 @@ def test_dyno_gputrace_by_iterations_in_a_cpu_job(torch_tape, gputape, tmp_path)
     environment = torch_tape.environment(paused=1, dynolog=1, cpu=1).with_variables(
         KINETO_IPC_SOCKET_DIR=tmp_path, KINETO_ONDEMAND_TRACE_DIR=tmp_path
     )
-    request = ("PROFILE_START_ITERATION=0", "PROFILE_START_ITERATION_ROUNDUP=50", "ACTIVITIES_ITERATIONS=2")
+    request = (
+        "PROFILE_START_ITERATION=0",
+        "PROFILE_START_ITERATION_ROUNDUP=50",
+        "ACTIVITIES_ITERATIONS=2",
+    )
     with (
         dynolog.stand_in(str(tmp_path / "dynolog")) as daemon,
         environment.start(torch_tape.python, "-c", script, stdin=subprocess.PIPE) as job,
     ):
         wait_for_steps(gputape)
-        daemon.replies.append(dynolog.as_dyno_sends(f"ACTIVITIES_LOG_FILE={tmp_path}/t.json", *request))
+        daemon.replies.append(
+            dynolog.as_dyno_sends(f"ACTIVITIES_LOG_FILE={tmp_path}/t.json", *request)
+        )
         wait_until((tmp_path / f"t_{job.pid}.json").exists)
         job.communicate(timeout=60)
     trace = traces.Trace(tmp_path / f"t_{job.pid}.json")

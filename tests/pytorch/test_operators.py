@@ -14,7 +14,9 @@ LINEARS = [f"Model.layers.{n}.{name}" for n in range(4) for name in ("attn.q", "
 
 
 def line_of(module):
-    [number] = [n for n, text in enumerate(SOURCE, 1) if text.endswith("# " + module.split(".", 3)[3])]
+    [number] = [
+        n for n, text in enumerate(SOURCE, 1) if text.endswith("# " + module.split(".", 3)[3])
+    ]
     return f"transformer.py:{number}"
 
 
@@ -27,8 +29,12 @@ def tree_of(trace):
         if event["tid"] != training["tid"] or not traces.encloses(training, event):
             continue
         around = [outer for outer in around if traces.encloses(outer, event)]
-        inputs = [event["args"].get(key, []) for key in ("Input Dims", "Input Strides", "Input type")]
-        tree.append((len(around), event["cat"], event["name"], *inputs, "Sequence number" in event["args"]))
+        inputs = [
+            event["args"].get(key, []) for key in ("Input Dims", "Input Strides", "Input type")
+        ]
+        tree.append(
+            (len(around), event["cat"], event["name"], *inputs, "Sequence number" in event["args"])
+        )
         around.append(event)
     return tree
 
@@ -36,7 +42,9 @@ def tree_of(trace):
 def backward_pairs(trace):
     operators = {(e["tid"], e["ts"]): e["name"] for e in trace.slices("cpu_op")}
     starts = {e["id"]: operators[e["tid"], e["ts"]] for e in trace.flows("s", "fwdbwd")}
-    return Counter((starts[e["id"]], operators[e["tid"], e["ts"]]) for e in trace.flows("f", "fwdbwd"))
+    return Counter(
+        (starts[e["id"]], operators[e["tid"], e["ts"]]) for e in trace.flows("f", "fwdbwd")
+    )
 
 
 def test_operators_match_torch_profiler_which_still_works(torch_tape, gputape, tmp_path):
@@ -62,7 +70,9 @@ def launchers_in(trace):
 def expected_launchers(steps):
     """A Linear has one product forward, and two backward."""
     products = ("aten::addmm", "aten::mm", "aten::mm")
-    return Counter((step, op, name, line_of(name)) for step in steps for name in LINEARS for op in products)
+    return Counter(
+        (step, op, name, line_of(name)) for step in steps for name in LINEARS for op in products
+    )
 
 
 def test_each_kernel_has_its_step_operator_module_and_line(torch_tape):
@@ -80,7 +90,9 @@ def test_each_kernel_has_its_step_operator_module_and_line(torch_tape):
         assert "(libtorch_cpu.so)" in call["args"]["Native stack"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"steps": "150:153"}, {"keep_size": "20KB", "flush_interval": "20ms"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"steps": "150:153"}, {"keep_size": "20KB", "flush_interval": "20ms"}], ids=str
+)
 def test_a_replayed_kernel_has_those_of_its_capture(torch_tape, settings):
     torch_tape.traced("transformer.py", "graph", 160, trace=STACKS, **settings)
     trace = traces.convert(torch_tape.tape.gputape, torch_tape.tape.folder, "--steps", "150:153")
@@ -100,8 +112,13 @@ def test_training_on_a_thread_while_the_main_one_waits(torch_tape):
 def test_the_native_format_has_the_same(torch_tape, perfetto, gputape, tmp_path):
     torch_tape.traced("transformer.py", "eager", trace=STACKS)
     gputape("convert", "run", "-o", "t.pftrace")
-    columns = ", ".join(f"extract_arg(arg_set_id, 'debug.{key}')" for key in ("step", "operator", "module", "line"))
-    queries = (f"select {columns} from slice where category = 'kernel'", "select count(*) from flow")
+    columns = ", ".join(
+        f"extract_arg(arg_set_id, 'debug.{key}')" for key in ("step", "operator", "module", "line")
+    )
+    queries = (
+        f"select {columns} from slice where category = 'kernel'",
+        "select count(*) from flow",
+    )
     kernels, [(flows,)] = perfetto.query(tmp_path / "t.pftrace", *queries)
     assert Counter(kernels) == expected_launchers(range(3))
     assert flows == len(torch_tape.trace().phase("f"))
@@ -134,7 +151,9 @@ def test_without_cpu_a_cpu_job_leaves_nothing(torch_tape):
 
 
 def test_pytorch_that_is_imported_after_cuda_has_started(torch_tape):
-    script = "import simulated_gpu as s, time; s.Gpu(); import torch; time.sleep(1); torch.ones(1).neg()"
+    script = (
+        "import simulated_gpu as s, time; s.Gpu(); import torch; time.sleep(1); torch.ones(1).neg()"
+    )
     torch_tape.environment().run(torch_tape.python, "-c", script)
     assert torch_tape.trace().names("cpu_op")["aten::neg"] == 1
 
@@ -151,10 +170,20 @@ const std::map<std::string, std::string>& GetBuildOptions() {
 """
 
 
-@pytest.mark.parametrize(("version", "cause"), [("9.1.0", "not PyTorch 9.1.0"), ("2.9.1", "differs from the release")])
+@pytest.mark.parametrize(
+    ("version", "cause"), [("9.1.0", "not PyTorch 9.1.0"), ("2.9.1", "differs from the release")]
+)
 def test_an_unknown_pytorch_turns_off_only_operators(tape, bare, tmp_path, version, cause):
     (tmp_path / "torch.cpp").write_text(UNKNOWN_TORCH)
-    bare.run("g++", "-shared", "-fPIC", f"-DVERSION={json.dumps(version)}", "torch.cpp", "-o", "libtorch_cpu.so")
+    bare.run(
+        "g++",
+        "-shared",
+        "-fPIC",
+        f"-DVERSION={json.dumps(version)}",
+        "torch.cpp",
+        "-o",
+        "libtorch_cpu.so",
+    )
     with_torch = tape.with_environment(tape.untraced.with_preload(tmp_path / "libtorch_cpu.so"))
     [warning] = with_torch.record("scenarios", "launches", 10).splitlines()
     assert cause in warning
@@ -164,7 +193,9 @@ def test_an_unknown_pytorch_turns_off_only_operators(tape, bare, tmp_path, versi
 UNKNOWN_PYTHON = 'extern "C" const char* Py_GetVersion() { return VERSION; }'
 
 
-@pytest.mark.parametrize(("version", "cause"), [("3.99.0", "but not 3.99.0"), (None, "differs from the release")])
+@pytest.mark.parametrize(
+    ("version", "cause"), [("3.99.0", "but not 3.99.0"), (None, "differs from the release")]
+)
 def test_an_unknown_python_turns_off_only_stacks(torch_tape, bare, tmp_path, version, cause):
     is_3_10 = any(torch_tape.python.parent.parent.glob("lib/python3.10"))
     claimed = json.dumps(version or ("3.13.0" if is_3_10 else "3.10.0"))
@@ -176,4 +207,6 @@ def test_an_unknown_python_turns_off_only_stacks(torch_tape, bare, tmp_path, ver
     script = "import simulated_gpu as s; g = s.Gpu(); g.launch(); g.launch(); g.synchronize()"
     [warning] = lying.run(torch_tape.python, "-c", script).stderr.splitlines()
     assert cause in warning
-    assert ["line" in kernel["args"] for kernel in torch_tape.trace().slices("kernel")] == [False] * 2
+    assert ["line" in kernel["args"] for kernel in torch_tape.trace().slices("kernel")] == [
+        False
+    ] * 2

@@ -12,7 +12,9 @@ def check_steps(trace, numbers=range(10)):
         assert traces.encloses(ranges[f"ProfilerStep#{number}"], ranges[f"iteration {number}"])
 
 
-@pytest.mark.parametrize("kind", ["one", "two", "sometimes-two", "gan", "subclass", "scaler", "profiler"])
+@pytest.mark.parametrize(
+    "kind", ["one", "two", "sometimes-two", "gan", "subclass", "scaler", "profiler"]
+)
 def test_steps_are_found(torch_tape, kind):
     torch_tape.traced("loops.py", kind, cpu=1)
     check_steps(torch_tape.trace())
@@ -21,7 +23,9 @@ def test_steps_are_found(torch_tape, kind):
 def test_a_compiled_optimizer_has_steps_and_compiles_as_it_does_untraced(torch_tape):
     counts = torch_tape.untraced("loops.py", "compiled")
     assert counts["stats"]["unique_graphs"] >= 2
-    assert torch_tape.traced("loops.py", "compiled", cpu=1, trace="+python,+modules,+shapes") == counts
+    assert (
+        torch_tape.traced("loops.py", "compiled", cpu=1, trace="+python,+modules,+shapes") == counts
+    )
     check_steps(torch_tape.trace())
 
 
@@ -40,7 +44,9 @@ def test_a_paused_job_counts_the_same_steps(torch_tape, kind):
 def test_explicit_steps_outrank_the_optimizer_and_carry_labels(torch_tape):
     torch_tape.traced("loops.py", "explicit", cpu=1)
     check_steps(torch_tape.trace())
-    labelled = traces.convert(torch_tape.tape.gputape, torch_tape.tape.folder, "--label", "validation")
+    labelled = traces.convert(
+        torch_tape.tape.gputape, torch_tape.tape.folder, "--label", "validation"
+    )
     assert labelled.steps() == [8, 9]
 
 

@@ -26,7 +26,9 @@ if __name__ == "__main__":
 
 def range_names(tape, process):
     trace = traces.convert(tape.gputape, tape.folder / process["folder"])
-    return {name: n for name, n in trace.names("user_annotation").items() if "DataLoader" not in name}
+    return {
+        name: n for name, n in trace.names("user_annotation").items() if "DataLoader" not in name
+    }
 
 
 @pytest.mark.parametrize("task", ["work", "idle"])

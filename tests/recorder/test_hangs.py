@@ -19,7 +19,9 @@ def hang_of(tape):
 
 @pytest.mark.parametrize("wait", ["sync 0", "poll 100"])
 def test_a_stuck_job_leaves_its_state_and_its_finished_work(any_tape, wait):
-    watched = any_tape.with_variables(GPUTAPE_HANG_TIMEOUT="500ms", GPUTAPE_TRACE="+api-all", GPUTAPE_FLUSH_INTERVAL="1h")
+    watched = any_tape.with_variables(
+        GPUTAPE_HANG_TIMEOUT="500ms", GPUTAPE_TRACE="+api-all", GPUTAPE_FLUSH_INTERVAL="1h"
+    )
     with watched.start() as job:
         job.do("launch", 1)
         job.process.stdin.write("queue 2000\n" * 9 + f"queue {HOUR}\nqueue 2000\n{wait}\n")
@@ -28,14 +30,18 @@ def test_a_stuck_job_leaves_its_state_and_its_finished_work(any_tape, wait):
     state = hang_of(any_tape)
     [stream] = {kernel["args"]["stream"] for kernel in any_tape.trace().slices("kernel")}
     assert [(work["name"], work["stream"]) for work in state["pending"]] == [("spin", stream)] * 2
-    assert [call["call"] for call in state["blocked"]] == ["cudaDeviceSynchronize"] * (wait == "sync 0")
+    assert [call["call"] for call in state["blocked"]] == ["cudaDeviceSynchronize"] * (
+        wait == "sync 0"
+    )
     assert len(any_tape.trace().slices("kernel")) == 10
     assert any_tape.process()["losses"] == {"untimed": 2}
     assert f"stream {stream}: 2 operations not finished" in any_tape.gputape("hang", "run").stdout
 
 
 def test_the_state_is_saved_even_if_cupti_hangs_too(tape):
-    with tape.with_variables(GPUTAPE_HANG_TIMEOUT="500ms", CUDASIM_FORCED_FLUSH_HANGS=1).start() as job:
+    with tape.with_variables(
+        GPUTAPE_HANG_TIMEOUT="500ms", CUDASIM_FORCED_FLUSH_HANGS=1
+    ).start() as job:
         job.do("queue", HOUR)
         wait_until(lambda: hang_of(tape)["hung"])
     [work] = hang_of(tape)["pending"]
@@ -45,7 +51,9 @@ def test_the_state_is_saved_even_if_cupti_hangs_too(tape):
 
 
 def test_an_idle_server_is_not_hung(tape):
-    with tape.with_variables(GPUTAPE_HANG_TIMEOUT="500ms", GPUTAPE_FLUSH_INTERVAL="1h").start() as job:
+    with tape.with_variables(
+        GPUTAPE_HANG_TIMEOUT="500ms", GPUTAPE_FLUSH_INTERVAL="1h"
+    ).start() as job:
         for _ in range(2):
             job.do("queue", 2000)
             time.sleep(1.5)

@@ -12,7 +12,9 @@ def native_stacks(trace):
 
 
 def test_native_stacks_name_functions_and_lines(tape):
-    [stack] = native_stacks(tape.with_variables(GPUTAPE_TRACE="+native").whole_trace("scenarios", "launches", 1))
+    [stack] = native_stacks(
+        tape.with_variables(GPUTAPE_TRACE="+native").whole_trace("scenarios", "launches", 1)
+    )
     assert any(frame.startswith("launches(Words const&) (gpu_work.cpp:") for frame in stack)
     assert any(frame.startswith("main (scenarios.cpp:") for frame in stack)
     assert not any("gputape" in frame or "libcupti" in frame for frame in stack)
@@ -52,9 +54,22 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("compiler", [("gcc", "-xc", "-std=c89", "-no-pie", "-fno-pic"), ("g++", "-xc++", "-std=c++11")])
+@pytest.mark.parametrize(
+    "compiler", [("gcc", "-xc", "-std=c89", "-no-pie", "-fno-pic"), ("g++", "-xc++", "-std=c++11")]
+)
 def test_the_header_works_with_and_without_the_library(host_tape, bare, tmp_path, compiler):
     (tmp_path / "user.c").write_text(USER)
-    bare.run(*compiler, "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT / 'inject'}", "user.c", "-ldl", "-o", "user")
+    bare.run(
+        *compiler,
+        "-Wall",
+        "-Wextra",
+        "-pedantic",
+        "-Werror",
+        f"-I{ROOT / 'inject'}",
+        "user.c",
+        "-ldl",
+        "-o",
+        "user",
+    )
     trace = host_tape.with_variables(GPUTAPE_PAUSED=1).whole_trace(tmp_path / "user")
     assert (trace.steps(), trace.names()["work"]) == ([0, 1, 2], 3)

@@ -31,7 +31,9 @@ class Daemon:
                 assert (size, kind.rstrip(b"\0")) == (16 + 4 * count, b"req")
                 assert isinstance(sender, str) or sender.endswith(b"\0")
                 self.polls.append((mask, job, struct.unpack_from(f"{count}i", datagram, 56)))
-                listener.sendto(self.replies.pop(0) if mask and self.replies else framed(b""), sender)
+                listener.sendto(
+                    self.replies.pop(0) if mask and self.replies else framed(b""), sender
+                )
 
 
 @contextlib.contextmanager

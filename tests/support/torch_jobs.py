@@ -1,4 +1,4 @@
-"""PyTorch scripts under libtrace.so, with kernels launched on the simulator from their operators."""
+"""PyTorch scripts under libtrace.so, whose operators launch kernels on the simulator."""
 
 import dataclasses
 import json
@@ -22,12 +22,23 @@ def _package_of(python: Path) -> Path:
 def build_launcher(python: Path, folder: Path) -> Path:
     """Meson cannot build it, since it needs the headers of whichever PyTorch is tested."""
     package = _package_of(python)
-    includes = [f"-isystem{path}" for path in (package / "include", python.parent.parent / "include")]
+    includes = [
+        f"-isystem{path}" for path in (package / "include", python.parent.parent / "include")
+    ]
     compiler = ["ccache", "g++"] if shutil.which("ccache") else ["g++"]
     source, compiled = str(SCRIPTS / "launcher.cpp"), str(folder / "launcher.o")
-    subprocess.run([*compiler, "-std=c++20", "-fPIC", *includes, "-c", source, "-o", compiled], check=True)
-    libraries = [f"-L{package / 'lib'}", f"-L{python.parent.parent / 'lib'}", "-ltorch_cpu", "-lc10"]
-    subprocess.run(["g++", "-shared", compiled, *libraries, "-o", str(folder / "launcher.so")], check=True)
+    subprocess.run(
+        [*compiler, "-std=c++20", "-fPIC", *includes, "-c", source, "-o", compiled], check=True
+    )
+    libraries = [
+        f"-L{package / 'lib'}",
+        f"-L{python.parent.parent / 'lib'}",
+        "-ltorch_cpu",
+        "-lc10",
+    ]
+    subprocess.run(
+        ["g++", "-shared", compiled, *libraries, "-o", str(folder / "launcher.so")], check=True
+    )
     return folder / "launcher.so"
 
 
@@ -58,7 +69,9 @@ class TorchTape:
 
     def untraced(self, script: str, *words: Word) -> Any:
         """The JSON that the script prints."""
-        return json.loads(self.tape.untraced.run(self.python, SCRIPTS / script, *words, timeout=600).stdout)
+        return json.loads(
+            self.tape.untraced.run(self.python, SCRIPTS / script, *words, timeout=600).stdout
+        )
 
     def traced(self, script: str, *words: Word, **settings: Word) -> Any:
         """The same, from a run of which we warn of nothing."""

@@ -1,6 +1,7 @@
 #include "tools/analysis/analysis.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -20,7 +21,8 @@ Nanoseconds duration_of(const Participant& participant) {
 
 }  // namespace
 
-Profile::Profile(const ProcessRecording& process, std::span<const Grouping> groupings, size_t processes)
+Profile::Profile(const ProcessRecording& process, std::span<const Grouping> groupings,
+                 size_t processes)
     : process(process), collectives(processes) {
   for (const Grouping grouping : groupings)
     rows.emplace_back(grouping, std::max(kFewestRows, kRowsInAll / processes / groupings.size()));
@@ -40,7 +42,8 @@ void Profile::on_step(const Step& step) {
   for (Rows& table : rows) table.add_step(step);
   if (step.unfinished) return;
   const std::string label = step.label.substr(0, kLongestLabel);
-  steps[steps.size() < kMostLabels || steps.contains(label) ? label : std::string(Rows::kOthers)].add(step);
+  steps[steps.size() < kMostLabels || steps.contains(label) ? label : std::string(Rows::kOthers)]
+      .add(step);
   series.add(step);
 }
 
@@ -49,10 +52,13 @@ void Profile::on_operator(const WatchedOperator& op) {
 }
 
 std::string Profile::name() const {
-  return process.process.rank == kNoRank ? process.label() : fmt::format("rank {}", process.process.rank);
+  return process.process.rank == kNoRank ? process.label()
+                                         : fmt::format("rank {}", process.process.rank);
 }
 
-const Rows& Profile::rows_by(Grouping grouping) const { return *std::ranges::find(rows, grouping, &Rows::grouping); }
+const Rows& Profile::rows_by(Grouping grouping) const {
+  return *std::ranges::find(rows, grouping, &Rows::grouping);
+}
 
 const StepTimes* Profile::main_steps() const {
   if (steps.empty()) return nullptr;
@@ -61,7 +67,8 @@ const StepTimes* Profile::main_steps() const {
           })->second;
 }
 
-Analysis::Analysis(const Recording& recording, const Choice& choice, std::vector<Grouping> groupings)
+Analysis::Analysis(const Recording& recording, const Choice& choice,
+                   std::vector<Grouping> groupings)
     : groupings_(std::move(groupings)), processes_(recording.processes.size()) {
   tallies = draw(recording, choice, *this);
   hide_progress();
@@ -115,39 +122,53 @@ void Analysis::find_straggler() {
   straggler = &*slowest;
   const size_t index = slowest - profiles.begin();
   const std::string_view host = slowest->process.process.host.view;
-  diagnoses.push_back({"slow_rank",
-                       fmt::format("Slow rank: the others wait for {}{}{}, which came last to {} of {}{}.", slowest->name(),
-                                   host.empty() ? "" : " on ", host, number_text(times_last[index]),
-                                   counted(matching.matched, "collective"), matching.stride == 1 ? "" : " (a sample)"),
-                       "Compare its data, its GPU's clocks and its host's load with another rank's.", cost,
-                       worst[index].second, index});
+  diagnoses.push_back(
+      {"slow_rank",
+       fmt::format("Slow rank: the others wait for {}{}{}, which came last to {} of {}{}.",
+                   slowest->name(), host.empty() ? "" : " on ", host,
+                   number_text(times_last[index]), counted(matching.matched, "collective"),
+                   matching.stride == 1 ? "" : " (a sample)"),
+       "Compare its data, its GPU's clocks and its host's load with another rank's.", cost,
+       worst[index].second, index});
 }
 
 std::string Analysis::ranks_text() const {
-  const std::string unknown =
+  std::string unknown =
       matching.unknown_groups.empty()
           ? ""
           : fmt::format("unknown for {}, which lack sequence numbers and differ between ranks",
-                        fmt::join(std::span(matching.unknown_groups).first(std::min<size_t>(4, matching.unknown_groups.size())), ", "));
+                        fmt::join(std::span(matching.unknown_groups)
+                                      .first(std::min<size_t>(4, matching.unknown_groups.size())),
+                                  ", "));
   if (matching.matched == 0) return unknown;
-  return fmt::format("{} ({} matched by {}){}{}", straggler != nullptr ? straggler->name() : "none stands out",
-                     counted(matching.matched, "collective"), matching.by_order ? "order" : "sequence number",
-                     unknown.empty() ? "" : "; ", unknown);
+  return fmt::format(
+      "{} ({} matched by {}){}{}", straggler != nullptr ? straggler->name() : "none stands out",
+      counted(matching.matched, "collective"), matching.by_order ? "order" : "sequence number",
+      unknown.empty() ? "" : "; ", unknown);
 }
 
 std::vector<Analysis::Headline> Analysis::headlines() const {
-  const auto topic_of = [](const Diagnosis& diagnosis) { return std::tie(diagnosis.kind, diagnosis.subject); };
+  const auto topic_of = [](const Diagnosis& diagnosis) {
+    return std::tie(diagnosis.kind, diagnosis.subject);
+  };
   std::vector<Headline> headlines;
   for (const Diagnosis& diagnosis : diagnoses) {
-    const auto is_alike = [&](const Diagnosis& other) { return topic_of(other) == topic_of(diagnosis); };
+    const auto is_alike = [&](const Diagnosis& other) {
+      return topic_of(other) == topic_of(diagnosis);
+    };
     if (&*std::ranges::find_if(diagnoses, is_alike) != &diagnosis) continue;
     const Profile& profile = profiles[diagnosis.process];
     const auto others = std::ranges::count_if(diagnoses, is_alike) - 1;
     headlines.emplace_back(
-        &diagnosis, fmt::format("Costs {}{}{}{}; worst {}.", duration_text(diagnosis.cost),
-                                profile.gpu.span() < diagnosis.cost ? "" : " (" + share_text(diagnosis.cost, profile.gpu.span()) + ")",
-                                profiles.size() == 1 || diagnosis.kind == "slow_rank" ? "" : " on " + profile.name(),
-                                others == 0 ? "" : fmt::format(", and less on {} more", others), place_text(diagnosis.worst)));
+        &diagnosis,
+        fmt::format(
+            "Costs {}{}{}{}; worst {}.", duration_text(diagnosis.cost),
+            profile.gpu.span() < diagnosis.cost
+                ? ""
+                : " (" + share_text(diagnosis.cost, profile.gpu.span()) + ")",
+            profiles.size() == 1 || diagnosis.kind == "slow_rank" ? "" : " on " + profile.name(),
+            others == 0 ? "" : fmt::format(", and less on {} more", others),
+            place_text(diagnosis.worst)));
   }
   return headlines;
 }

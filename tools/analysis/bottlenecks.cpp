@@ -1,6 +1,6 @@
 #include "tools/analysis/bottlenecks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/words.hpp"
 
@@ -18,7 +18,9 @@ constexpr uint64_t kLargeCopy = 64'000;
 constexpr uint64_t kFewestSyncs = 3;
 
 std::string who(const Operator* op, const Site* site, const std::string& otherwise) {
-  std::string text = op == nullptr ? otherwise : op->name == "aten::item" ? ".item() (aten::item)" : op->name;
+  std::string text = op == nullptr              ? otherwise
+                     : op->name == "aten::item" ? ".item() (aten::item)"
+                                                : op->name;
   return site == nullptr || site->line.empty() ? text : text + " at " + site->line;
 }
 
@@ -36,7 +38,8 @@ void Bottlenecks::add_call(const WatchedCall& call) {
   if (!call.may_wait || call.shape.name.find("Wait") != std::string::npos) return;
   if (waits_.size() == kWaitsKept) waits_.pop_front();
   const Launcher* launcher = call.launcher;
-  waits_.push_back({call.times, call.step, call.shape.name, launcher != nullptr ? launcher->outermost_op : nullptr,
+  waits_.push_back({call.times, call.step, call.shape.name,
+                    launcher != nullptr ? launcher->outermost_op : nullptr,
                     launcher != nullptr ? launcher->site : nullptr});
 }
 
@@ -49,7 +52,8 @@ bool Bottlenecks::blame_wait(Timed gap, Nanoseconds launched) {
   for (const Wait& wait : waits_) {
     // .item() is a copy and then a sync, and either may be the one that waits.
     const bool is_in_a_row = first != nullptr && wait.op == first->op && wait.times.end <= launched;
-    const bool spans_the_end = wait.times.start < gap.start && wait.times.end >= gap.start - kClockError &&
+    const bool spans_the_end = wait.times.start < gap.start &&
+                               wait.times.end >= gap.start - kClockError &&
                                wait.times.end <= launched;
     if (first == nullptr && spans_the_end) first = &wait;
     if (first == &wait || is_in_a_row) blocked += wait.times.end - wait.times.start;
@@ -57,7 +61,8 @@ bool Bottlenecks::blame_wait(Timed gap, Nanoseconds launched) {
   if (first == nullptr) return false;
   const std::string site = who(first->op.get(), first->site.get(), first->call);
   if (syncs_.size() < kMostSyncSites || syncs_.contains(site))
-    syncs_[site].add(std::min(blocked, gap.end - gap.start), {{first->times.start, gap.end}, first->step});
+    syncs_[site].add(std::min(blocked, gap.end - gap.start),
+                     {{first->times.start, gap.end}, first->step});
   return true;
 }
 
@@ -92,7 +97,8 @@ void Bottlenecks::add_work(const WatchedWork& work, WorkClass kind, const GpuTim
       (copy->source == MemoryKind::Pageable || copy->destination == MemoryKind::Pageable)) {
     if (duration > pageable_.worst_cost) {
       worst_pageable_ = launcher == nullptr ? work.shape.name
-                                            : who(launcher->outermost_op.get(), launcher->site.get(), work.shape.name);
+                                            : who(launcher->outermost_op.get(),
+                                                  launcher->site.get(), work.shape.name);
     }
     pageable_.add(duration, {work.times, work.step});
     pageable_bytes_ += copy->bytes;
@@ -107,19 +113,22 @@ std::vector<Diagnosis> Bottlenecks::diagnose(const GpuTime& time) {
   end_stretch();
   exposed_.cost = time.exposed_communication();
   std::vector<Diagnosis> found;
-  const auto add = [&](const Evidence& evidence, int least_percent, const char* kind, const std::string& text,
-                       const char* advice, const std::string& subject = {}) {
+  const auto add = [&](const Evidence& evidence, int least_percent, const char* kind,
+                       const std::string& text, const char* advice,
+                       const std::string& subject = {}) {
     if (evidence.cost > 0 && evidence.cost >= time.span() / 100 * least_percent)
       found.push_back({kind, text, advice, evidence.cost, evidence.worst, 0, subject});
   };
   add(launch_bound_, 5, "launch_bound",
       fmt::format("Launch-bound: in {} the GPU finished {} faster than the host launched them.",
-                  counted(launch_bound_.count, "stretch"), counted(launch_bound_operations_, "operation")),
+                  counted(launch_bound_.count, "stretch"),
+                  counted(launch_bound_operations_, "operation")),
       "Use larger batches, torch.compile or CUDA graphs.");
   for (const auto& [site, evidence] : syncs_) {
     if (evidence.count < kFewestSyncs) continue;
     add(evidence, 2, "blocking_sync",
-        fmt::format("Blocking sync: {} made the host wait until the GPU ran dry, {}.", site, counted(evidence.count, "time")),
+        fmt::format("Blocking sync: {} made the host wait until the GPU ran dry, {}.", site,
+                    counted(evidence.count, "time")),
         "Keep the value on the GPU, or read it less often.", site);
   }
   add(pageable_, 1, "pageable_copy",

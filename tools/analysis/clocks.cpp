@@ -1,11 +1,11 @@
 #include "tools/analysis/clocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "tools/analysis/collectives.hpp"
 #include "tools/analysis/work_class.hpp"
@@ -25,7 +25,9 @@ struct LogWatcher final : Watcher {
 
 struct Logs final : Undrawn {
   explicit Logs(size_t processes) : processes(processes) {}
-  Watcher* watcher_for(const ProcessRecording& /*process*/) override { return &watchers.emplace_back(processes); }
+  Watcher* watcher_for(const ProcessRecording& /*process*/) override {
+    return &watchers.emplace_back(processes);
+  }
 
   size_t processes;
   std::deque<LogWatcher> watchers;
@@ -64,7 +66,8 @@ class Link {
 
 using Links = std::map<std::pair<size_t, size_t>, Link>;
 
-Links links_between(const Recording& recording, const Choice& choice, const std::vector<size_t>& host_of) {
+Links links_between(const Recording& recording, const Choice& choice,
+                    const std::vector<size_t>& host_of) {
   Logs logs(recording.processes.size());
   draw(recording, choice, logs);
   std::vector<const CollectiveLog*> all;
@@ -90,7 +93,8 @@ void chain(Links& links, std::vector<HostClock>& hosts) {
   hosts.front().offset = 0;
   for (bool has_improved = true; std::exchange(has_improved, false);) {
     for (const auto& [ends, estimate] : estimates) {
-      const auto extend = [&, &ends = ends, bound = estimate.second](const HostClock& from, HostClock& to, Nanoseconds offset) {
+      const auto extend = [&, &ends = ends, bound = estimate.second](
+                              const HostClock& from, HostClock& to, Nanoseconds offset) {
         if (!from.offset || (to.offset && to.bound <= from.bound + bound)) return;
         to.offset = *from.offset + offset;
         to.bound = from.bound + bound;
@@ -107,21 +111,25 @@ void chain(Links& links, std::vector<HostClock>& hosts) {
 
 std::string HostClock::text() const {
   if (!offset) {
-    return fmt::format("the clock of {} is unaligned: no matched AllReduce, AllGather or ReduceScatter links it to {}",
-                       host, reference);
+    return fmt::format(
+        "the clock of {} is unaligned: no matched AllReduce, AllGather or ReduceScatter links it "
+        "to {}",
+        host, reference);
   }
   return fmt::format("the clock of {} was {} {} {}, give or take {}, and is aligned", host,
-                     duration_text(std::abs(*offset)), *offset < 0 ? "behind" : "ahead of", reference,
-                     duration_text(bound));
+                     duration_text(std::abs(*offset)), *offset < 0 ? "behind" : "ahead of",
+                     reference, duration_text(bound));
 }
 
 std::vector<HostClock> align_clocks(Recording& recording, const Choice& choice) {
   std::vector<HostClock> hosts;
   std::vector<size_t> host_of;
   for (const ProcessRecording& process : recording.processes) {
-    const std::string name(process.process.host.view.empty() ? "(unnamed host)" : process.process.host.view);
+    const std::string name(process.process.host.view.empty() ? "(unnamed host)"
+                                                             : process.process.host.view);
     host_of.push_back(std::ranges::find(hosts, name, &HostClock::host) - hosts.begin());
-    if (host_of.back() == hosts.size()) hosts.push_back({name, hosts.empty() ? name : hosts.front().host, {}});
+    if (host_of.back() == hosts.size())
+      hosts.push_back({name, hosts.empty() ? name : hosts.front().host, {}});
   }
   if (hosts.size() < 2) return {};
 

@@ -23,16 +23,19 @@ std::string_view operation_in(std::string_view kernel) {
 
 }  // namespace
 
-CollectiveLog::CollectiveLog(size_t processes) : limit_(std::max(kFewestEntries, kEntriesInAll / processes)) {}
+CollectiveLog::CollectiveLog(size_t processes)
+    : limit_(std::max(kFewestEntries, kEntriesInAll / processes)) {}
 
 void CollectiveLog::add(const WatchedWork& work) {
   const Collective* collective = work.collective;
   const std::string_view operation = operation_in(work.shape.name);
   const std::string_view name = collective != nullptr ? collective->name : operation;
   // These involve two ranks, whatever the group.
-  if (name == "send" || name == "recv" || name == "coalesced" || name == "Send" || name == "Recv") return;
+  if (name == "send" || name == "recv" || name == "coalesced" || name == "Send" || name == "Recv")
+    return;
   // Without a group's name, those of one kind are the nearest thing.
-  const std::string key = collective != nullptr ? collective->group : std::string(operation) + " kernels";
+  const std::string key =
+      collective != nullptr ? collective->group : std::string(operation) + " kernels";
   if (groups.size() == kMostGroups && !groups.contains(key)) return;
 
   Group& group = groups[key];
@@ -45,13 +48,15 @@ void CollectiveLog::add(const WatchedWork& work) {
   const uint64_t number = sequence.value_or(group.count);
   ++group.count;
   if (!is_sampled(number, halvings)) return;
-  const bool ends_together = operation == "AllReduce" || operation == "AllGather" || operation == "ReduceScatter";
+  const bool ends_together =
+      operation == "AllReduce" || operation == "AllGather" || operation == "ReduceScatter";
   group.entries.push_back({number, {work.times, work.step}, ends_together});
 
   for (++size_; size_ > limit_ && halvings < 32;) {
     ++halvings;
     for (auto& [other_key, other] : groups)
-      size_ -= std::erase_if(other.entries, [&](const Entry& entry) { return !is_sampled(entry.number, halvings); });
+      size_ -= std::erase_if(
+          other.entries, [&](const Entry& entry) { return !is_sampled(entry.number, halvings); });
   }
 }
 
@@ -61,7 +66,8 @@ Matching match_collectives(std::span<const CollectiveLog* const> logs,
   int halvings = 0;
   for (size_t process = 0; process < logs.size(); ++process) {
     halvings = std::max(halvings, logs[process]->halvings);
-    for (const auto& [name, group] : logs[process]->groups) members[name].emplace_back(process, &group);
+    for (const auto& [name, group] : logs[process]->groups)
+      members[name].emplace_back(process, &group);
   }
 
   Matching matching;
@@ -72,7 +78,8 @@ Matching match_collectives(std::span<const CollectiveLog* const> logs,
     const bool agree = std::ranges::all_of(groups, [&](const auto& member) {
       const CollectiveLog::Group& group = *member.second;
       return group.has_sequence == first.has_sequence &&
-             (group.has_sequence || (group.count == first.count && group.hash_of_order == first.hash_of_order));
+             (group.has_sequence ||
+              (group.count == first.count && group.hash_of_order == first.hash_of_order));
     });
     if (!agree) {
       matching.unknown_groups.push_back(name);
@@ -90,8 +97,9 @@ Matching match_collectives(std::span<const CollectiveLog* const> logs,
     for (auto from = all.begin(); from != all.end();) {
       const auto until = std::ranges::upper_bound(from, all.end(), number_of(*from), {}, number_of);
       // Where a member lacks it, the one that came last may be that one.
-      const bool has_each_once = static_cast<size_t>(until - from) == groups.size() &&
-                                 std::ranges::adjacent_find(from, until, {}, &Participant::process) == until;
+      const bool has_each_once =
+          static_cast<size_t>(until - from) == groups.size() &&
+          std::ranges::adjacent_find(from, until, {}, &Participant::process) == until;
       if (has_each_once) {
         use({from, until});
         ++matching.matched;

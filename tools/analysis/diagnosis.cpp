@@ -1,6 +1,6 @@
 #include "tools/analysis/diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -9,7 +9,9 @@
 namespace gputape {
 
 std::string share_text(Nanoseconds part, Nanoseconds whole) {
-  return whole == 0 ? "-" : fmt::format("{:.1f}%", 100.0 * static_cast<double>(part) / static_cast<double>(whole));
+  return whole == 0 ? "-"
+                    : fmt::format("{:.1f}%",
+                                  100.0 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
 std::string place_text(const Place& place) {
@@ -20,8 +22,9 @@ std::string place_text(const Place& place) {
 std::string options_for(const Place& place) {
   if (place.step != kNoStep) return fmt::format("--steps {}:{}", place.step, place.step + 1);
   constexpr Nanoseconds kMargin = 10 * kMillisecond;
-  return fmt::format("--time {}ms:{}ms", std::max<Nanoseconds>(0, place.times.start - kMargin) / kMillisecond,
-                     (std::min(place.times.end, place.times.start + kSecond) + kMargin) / kMillisecond);
+  return fmt::format(
+      "--time {}ms:{}ms", std::max<Nanoseconds>(0, place.times.start - kMargin) / kMillisecond,
+      (std::min(place.times.end, place.times.start + kSecond) + kMargin) / kMillisecond);
 }
 
 }  // namespace gputape

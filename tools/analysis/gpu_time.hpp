@@ -40,16 +40,21 @@ class GpuTime {
   struct Change {
     Timed gap;  // Before it, with nothing running. Often empty.
     IdleCause cause = IdleCause::Unknown;
-    Nanoseconds exposed = 0;  // Communication with no compute beside it. Later compute takes it back.
+    Nanoseconds exposed =
+        0;  // Communication with no compute beside it. Later compute takes it back.
   };
   Change add(const WatchedWork& work, WorkClass kind);
 
   [[nodiscard]] bool empty() const { return operations == 0; }
-  [[nodiscard]] Nanoseconds idle() const { return idle_by[0] + idle_by[1] + idle_by[2] + idle_by[3]; }
+  [[nodiscard]] Nanoseconds idle() const {
+    return idle_by[0] + idle_by[1] + idle_by[2] + idle_by[3];
+  }
   // From the first to the last operation, less the time between windows.
   [[nodiscard]] Nanoseconds span() const { return busy.total + idle(); }
   [[nodiscard]] Nanoseconds exposed_communication() const { return kernels_.total - compute.total; }
-  [[nodiscard]] Nanoseconds overlap() const { return communication.total - exposed_communication(); }
+  [[nodiscard]] Nanoseconds overlap() const {
+    return communication.total - exposed_communication();
+  }
   [[nodiscard]] Nanoseconds exposed_copies() const { return busy.total - kernels_.total; }
 
   uint64_t operations = 0;

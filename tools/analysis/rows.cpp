@@ -10,14 +10,18 @@ namespace gputape {
 Grouping parse_grouping(std::string_view name) {
   const auto* found = std::ranges::find(kGroupingNames, name);
   if (found == kGroupingNames.end())
-    throw UsageError("--by " + std::string(name) + ": expected kernel, step, range, op, module or line");
+    throw UsageError("--by " + std::string(name) +
+                     ": expected kernel, step, range, op, module or line");
   return static_cast<Grouping>(found - kGroupingNames.begin());
 }
 
 std::string_view needs_of(Grouping grouping) {
-  constexpr std::array<std::string_view, 6> kNeeds = {
-      "GPU work", "an optimizer, gputape_step() or --step-on", "NVTX or record_function ranges",
-      "PyTorch", "--trace +modules", "--trace +python"};
+  constexpr std::array<std::string_view, 6> kNeeds = {"GPU work",
+                                                      "an optimizer, gputape_step() or --step-on",
+                                                      "NVTX or record_function ranges",
+                                                      "PyTorch",
+                                                      "--trace +modules",
+                                                      "--trace +python"};
   return kNeeds[static_cast<size_t>(grouping)];
 }
 
@@ -75,7 +79,8 @@ void Rows::add_work(const WatchedWork& work) {
   }
   // A range includes those within it, and one within itself counts once.
   if (work.innermost_range == nullptr) row_named({}).add(one);
-  for (const Annotation* range = work.innermost_range; range != nullptr; range = range->outer.get()) {
+  for (const Annotation* range = work.innermost_range; range != nullptr;
+       range = range->outer.get()) {
     const Annotation* twin = range->outer.get();
     while (twin != nullptr && twin->name != range->name) twin = twin->outer.get();
     if (twin == nullptr) row_named(range->name).add(one);

@@ -10,7 +10,8 @@
 namespace gputape {
 
 enum class Grouping : uint8_t { Kernel, Step, Range, Op, Module, Line };
-constexpr std::array<std::string_view, 6> kGroupingNames = {"kernel", "step", "range", "op", "module", "line"};
+constexpr std::array<std::string_view, 6> kGroupingNames = {"kernel", "step",   "range",
+                                                            "op",     "module", "line"};
 
 // Throws UsageError.
 Grouping parse_grouping(std::string_view name);

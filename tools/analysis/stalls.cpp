@@ -1,11 +1,12 @@
 #include "tools/analysis/stalls.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <utility>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "tools/analysis/work_class.hpp"
 #include "tools/timeline/demangler.hpp"
@@ -27,9 +28,10 @@ std::set<int64_t> ranks_in(std::string list) {
 
 std::string ranks_text(const std::vector<int64_t>& ranks) {
   constexpr size_t kMostListed = 16;
-  return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s",
-                     fmt::join(std::span(ranks).first(std::min(kMostListed, ranks.size())), ", "),
-                     ranks.size() > kMostListed ? fmt::format(" and {} more", ranks.size() - kMostListed) : "");
+  return fmt::format(
+      "rank{} {}{}", ranks.size() == 1 ? "" : "s",
+      fmt::join(std::span(ranks).first(std::min(kMostListed, ranks.size())), ", "),
+      ranks.size() > kMostListed ? fmt::format(" and {} more", ranks.size() - kMostListed) : "");
 }
 
 }  // namespace
@@ -54,8 +56,11 @@ void ProcessStall::on_call(const WatchedCall& call) {
   const Collective* collective = launcher != nullptr ? launcher->collective.get() : nullptr;
   const bool is_launch = call.shape.name.find("Launch") != std::string::npos;
   // Sends and receives are numbered apart, and involve two ranks.
-  if (collective != nullptr && (!is_launch || collective->name == "send" || collective->name == "recv")) collective = nullptr;
-  if (collective != nullptr && std::exchange(last_collective_id_, launcher->external_id) != launcher->external_id) {
+  if (collective != nullptr &&
+      (!is_launch || collective->name == "send" || collective->name == "recv"))
+    collective = nullptr;
+  if (collective != nullptr &&
+      std::exchange(last_collective_id_, launcher->external_id) != launcher->external_id) {
     uint64_t& latest = entered[collective->group];
     latest = collective->sequence.value_or(latest + 1);
   }
@@ -73,7 +78,8 @@ void ProcessStall::on_call(const WatchedCall& call) {
 }
 
 void ProcessStall::on_work(const WatchedWork& finished) {
-  if (finished.collective == nullptr && class_of(finished) == WorkClass::Communication) ++bare_collectives_;
+  if (finished.collective == nullptr && class_of(finished) == WorkClass::Communication)
+    ++bare_collectives_;
 }
 
 void ProcessStall::finish() {
@@ -87,17 +93,26 @@ void ProcessStall::finish() {
 
 std::string Absence::text() const {
   const auto& [group, number] = *collective->collective;
-  const std::string what = fmt::format("{} #{} of group {}{}", collective->collective_name, number, group,
-                                       collective->has_sequence ? "" : " (counted by order)");
-  const std::string others = fmt::format("{} {}", ranks_text(waiting), waiting.size() == 1 ? "is" : "are");
+  const std::string what =
+      fmt::format("{} #{} of group {}{}", collective->collective_name, number, group,
+                  collective->has_sequence ? "" : " (counted by order)");
+  const std::string others =
+      fmt::format("{} {}", ranks_text(waiting), waiting.size() == 1 ? "is" : "are");
   if (!is_known) {
-    return fmt::format("{} in {}; who is missing is unknown, as there are no sequence numbers and records are missing",
-                       others, what);
+    return fmt::format(
+        "{} in {}; who is missing is unknown, as there are no sequence numbers and records are "
+        "missing",
+        others, what);
   }
-  if (!missing.empty()) return fmt::format("{} did not enter {}, which {} in", ranks_text(missing), what, others);
-  if (!unrecorded.empty()) return fmt::format("{} in {}; there is no recording of {}", others, what, ranks_text(unrecorded));
-  return fmt::format("{} in {}, which every rank has launched: look at what is ahead of it on the other ranks, and at the network",
-                     others, what);
+  if (!missing.empty())
+    return fmt::format("{} did not enter {}, which {} in", ranks_text(missing), what, others);
+  if (!unrecorded.empty())
+    return fmt::format("{} in {}; there is no recording of {}", others, what,
+                       ranks_text(unrecorded));
+  return fmt::format(
+      "{} in {}, which every rank has launched: look at what is ahead of it on the other ranks, "
+      "and at the network",
+      others, what);
 }
 
 Stalls::Stalls(const Recording& recording, const Choice& choice) {
@@ -117,7 +132,8 @@ Stalls::Stalls(const Recording& recording, const Choice& choice) {
       absence.waiting.push_back(rank);
     }
   }
-  for (auto& [collective, absence] : by_collective) find_absent(absences.emplace_back(std::move(absence)));
+  for (auto& [collective, absence] : by_collective)
+    find_absent(absences.emplace_back(std::move(absence)));
 }
 
 void Stalls::find_absent(Absence& absence) const {
@@ -130,8 +146,10 @@ void Stalls::find_absent(Absence& absence) const {
     const int64_t rank = process.process.process.rank;
     if (rank == kNoRank) continue;
     const auto entered = process.entered.find(group);
-    reached[rank] = std::max(reached[rank], entered == process.entered.end() ? 0 : entered->second + 1);
-    if (!are_listed && (entered != process.entered.end() || group == kUnnamedGroup)) members.insert(rank);
+    reached[rank] =
+        std::max(reached[rank], entered == process.entered.end() ? 0 : entered->second + 1);
+    if (!are_listed && (entered != process.entered.end() || group == kUnnamedGroup))
+      members.insert(rank);
     const bool is_whole = tallies[index].holes.empty() && !process.process.process.windowed &&
                           !tallies[index].losses.contains(LossReason::MemoryLimit);
     if (!absence.collective->has_sequence && !is_whole) absence.is_known = false;

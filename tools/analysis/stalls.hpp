@@ -68,7 +68,9 @@ class Stalls final : Undrawn {
   std::vector<Tally> tallies;
 
  private:
-  Watcher* watcher_for(const ProcessRecording& process) override { return &processes.emplace_back(process); }
+  Watcher* watcher_for(const ProcessRecording& process) override {
+    return &processes.emplace_back(process);
+  }
   void find_absent(Absence& absence) const;
 };
 

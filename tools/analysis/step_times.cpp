@@ -1,6 +1,6 @@
 #include "tools/analysis/step_times.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -19,7 +19,8 @@ Nanoseconds duration_of(const Place& place) { return place.times.end - place.tim
 
 Nanoseconds bin_of(Nanoseconds duration) {
   constexpr int kSignificantBits = 11;
-  const int dropped = std::max(0, static_cast<int>(std::bit_width(static_cast<uint64_t>(duration))) - kSignificantBits);
+  const int dropped = std::max(
+      0, static_cast<int>(std::bit_width(static_cast<uint64_t>(duration))) - kSignificantBits);
   return duration >> dropped << dropped;
 }
 
@@ -66,13 +67,21 @@ std::optional<Diagnosis> StepTimes::diagnose(const std::string& label) const {
     excess += bin->second.total - median * static_cast<Nanoseconds>(bin->second.count);
   }
   if (bin_of(first_step_) > limit) --outliers, excess -= first_step_ - median;
-  const auto worst = std::ranges::find_if(slowest, [](const Place& place) { return place.step != 0; });
-  if (outliers == 0 || worst == slowest.end() || excess < (total - first_step_) / 50) return std::nullopt;
-  return Diagnosis{"outlier_steps",
-                   fmt::format("Outlier steps: {} of {}{} took over twice the median of {}; the slowest took {}.",
-                               number_text(outliers), number_text(count), label.empty() ? "" : " (" + label + ")",
-                               duration_text(median), duration_text(duration_of(*worst))),
-                   "Look for checkpoints, data loading, recompilation or garbage collection.", excess, *worst, 0, label};
+  const auto worst =
+      std::ranges::find_if(slowest, [](const Place& place) { return place.step != 0; });
+  if (outliers == 0 || worst == slowest.end() || excess < (total - first_step_) / 50)
+    return std::nullopt;
+  return Diagnosis{
+      "outlier_steps",
+      fmt::format(
+          "Outlier steps: {} of {}{} took over twice the median of {}; the slowest took {}.",
+          number_text(outliers), number_text(count), label.empty() ? "" : " (" + label + ")",
+          duration_text(median), duration_text(duration_of(*worst))),
+      "Look for checkpoints, data loading, recompilation or garbage collection.",
+      excess,
+      *worst,
+      0,
+      label};
 }
 
 void StepSeries::add(const Step& step) {
@@ -80,7 +89,8 @@ void StepSeries::add(const Step& step) {
   const Point point{step.number, 1, duration, duration, step.number};
   if (!points.empty() && points.back().count < steps_per_point_) return merge(points.back(), point);
   if (points.size() == kMostPoints) {
-    for (size_t at = 0; at < kMostPoints; at += 2) merge(points[at / 2] = points[at], points[at + 1]);
+    for (size_t at = 0; at < kMostPoints; at += 2)
+      merge(points[at / 2] = points[at], points[at + 1]);
     points.resize(kMostPoints / 2);
     steps_per_point_ *= 2;
   }

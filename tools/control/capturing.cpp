@@ -1,12 +1,12 @@
 #include "tools/control/capturing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <utility>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "common/clock.hpp"
 #include "tools/errors.hpp"
@@ -36,12 +36,14 @@ class CatchInterruptions {
   }
 
  private:
-  std::array<std::pair<int, void (*)(int)>, 3> before_{{{SIGINT, nullptr}, {SIGTERM, nullptr}, {SIGHUP, nullptr}}};
+  std::array<std::pair<int, void (*)(int)>, 3> before_{
+      {{SIGINT, nullptr}, {SIGTERM, nullptr}, {SIGHUP, nullptr}}};
 };
 
 const Target* first_with(const std::vector<Target>& targets, std::string_view result) {
-  const auto found = std::ranges::find_if(
-      targets, [&](const Target& target) { return target.reply && target.reply->text("result") == result; });
+  const auto found = std::ranges::find_if(targets, [&](const Target& target) {
+    return target.reply && target.reply->text("result") == result;
+  });
   return found == targets.end() ? nullptr : &*found;
 }
 
@@ -49,11 +51,14 @@ const Target* first_with(const std::vector<Target>& targets, std::string_view re
 void keep_those_with_steps(std::vector<Target>& targets) {
   const auto has_none = [](const Target& target) { return target.reply->has("no_steps"); };
   if (std::ranges::all_of(targets, has_none)) {
-    throw std::runtime_error(fmt::format("steps cannot be captured in {}: {}; capture a --duration, or run the job with --step-on RANGE",
-                                         targets.front().label, targets.front().reply->text("no_steps")));
+    throw std::runtime_error(
+        fmt::format("steps cannot be captured in {}: {}; capture a --duration, or run the job with "
+                    "--step-on RANGE",
+                    targets.front().label, targets.front().reply->text("no_steps")));
   }
   for (const Target& target : targets) {
-    if (has_none(target)) tell(fmt::format("note: {} is left out: {}", target.label, target.reply->text("no_steps")));
+    if (has_none(target))
+      tell(fmt::format("note: {} is left out: {}", target.label, target.reply->text("no_steps")));
   }
   std::erase_if(targets, has_none);
 }
@@ -63,16 +68,21 @@ uint64_t first_safe_step(const std::vector<Target>& targets, int64_t lead) {
   uint64_t first = 0;
   for (const Target& target : targets) {
     const uint64_t duration = target.reply ? target.reply->number("step_ns") : 0;
-    if (target.reply) first = std::max(first, target.reply->number("next_step") + (duration == 0 ? 0 : lead / duration));
+    if (target.reply)
+      first = std::max(first,
+                       target.reply->number("next_step") + (duration == 0 ? 0 : lead / duration));
   }
   return first;
 }
 
 void call_off(std::vector<Target> targets, const std::string& id, int64_t timeout) {
-  std::erase_if(targets, [](const Target& target) { return !target.reply || target.reply->text("result") != "ok"; });
+  std::erase_if(targets, [](const Target& target) {
+    return !target.reply || target.reply->text("result") != "ok";
+  });
   ask(targets, Message().set("command", "cancel").set("capture", id), timeout);
   // They are busy until they have said that it is over.
-  for (const Target& target : targets) wait_for(timeout, [&] { return !target.reply || take_reply(target, id); });
+  for (const Target& target : targets)
+    wait_for(timeout, [&] { return !target.reply || take_reply(target, id); });
 }
 
 void start(std::vector<Target>& targets, Capture& plan, bool next_steps, int64_t timeout) {
@@ -91,12 +101,16 @@ void start(std::vector<Target>& targets, Capture& plan, bool next_steps, int64_t
 
     call_off(targets, plan.id, timeout);
     if (busy != nullptr)
-      throw std::runtime_error(busy->label + " is busy with another capture; wait for it, or end it with gputape ctl FOLDER stop");
-    if (refused != nullptr) throw std::runtime_error(refused->label + " refuses: " + refused->reply->text("reason"));
+      throw std::runtime_error(
+          busy->label +
+          " is busy with another capture; wait for it, or end it with gputape ctl FOLDER stop");
+    if (refused != nullptr)
+      throw std::runtime_error(refused->label + " refuses: " + refused->reply->text("reason"));
     if ((!next_steps && plan.round_up == 0) || attempt + 1 == kAttempts) {
-      throw std::runtime_error(fmt::format(
-          "step {} has begun: {} is in step {}; ask for later ones or a --count, or use convert --steps if they were recorded",
-          plan.steps->first, missed->label, missed->reply->number("step")));
+      throw std::runtime_error(
+          fmt::format("step {} has begun: {} is in step {}; ask for later ones or a --count, or "
+                      "use convert --steps if they were recorded",
+                      plan.steps->first, missed->label, missed->reply->number("step")));
     }
   }
 }
@@ -131,11 +145,15 @@ bool keep_those_that_answered(std::vector<Target>& targets) {
   for (const Target& target : targets) {
     if (target.reply || target.has_ended()) continue;
     ++silent;
-    tell(fmt::format("warning: {} on {} did not answer; it may be stopped or killed, or see the folder late (--timeout)",
-                     target.label, target.host));
+    tell(
+        fmt::format("warning: {} on {} did not answer; it may be stopped or killed, or see the "
+                    "folder late (--timeout)",
+                    target.label, target.host));
   }
   std::erase_if(targets, [](const Target& target) { return !target.reply; });
-  if (targets.empty()) throw std::runtime_error(silent != 0 ? "no process answered" : "the job has ended; use gputape convert");
+  if (targets.empty())
+    throw std::runtime_error(silent != 0 ? "no process answered"
+                                         : "the job has ended; use gputape convert");
   return silent == 0;
 }
 
@@ -144,7 +162,8 @@ bool capture(std::vector<Target>& targets, Capture& plan, bool next_steps, int64
   const CatchInterruptions catching;
   start(targets, plan, next_steps, timeout);
   const bool have_all_answered = keep_those_that_answered(targets);
-  tell(fmt::format("capturing {}", plan.steps ? "steps " + plan.steps->text() : duration_text(plan.duration)));
+  tell(fmt::format("capturing {}",
+                   plan.steps ? "steps " + plan.steps->text() : duration_text(plan.duration)));
   wait_until_done(targets, plan.id, timeout);
   return have_all_answered;
 }

@@ -8,8 +8,8 @@
 namespace gputape::control {
 
 // Has the targets record one window, and waits for it. With `next_steps`, the capture's steps move
-// to the first that all can still begin. Leaves the targets that took part, with their last replies.
-// False if one did not answer.
+// to the first that all can still begin. Leaves the targets that took part, with their last
+// replies. False if one did not answer.
 bool capture(std::vector<Target>& targets, Capture& plan, bool next_steps, int64_t timeout);
 
 // Says which did not answer, and drops those and the ones that have ended. Throws if none is left.

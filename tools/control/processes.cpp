@@ -1,6 +1,6 @@
 #include "tools/control/processes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,12 +16,15 @@
 namespace gputape::control {
 namespace {
 
-std::string stem_of(const Target& target, const std::string& id) { return target.folder + kFolder + "/" + id; }
+std::string stem_of(const Target& target, const std::string& id) {
+  return target.folder + kFolder + "/" + id;
+}
 
 void require_owner(const std::string& folder) {
   struct stat status{};
   if (stat(folder.c_str(), &status) != 0 || geteuid() == 0 || status.st_uid == geteuid()) return;
-  throw std::runtime_error(fmt::format("only the owner of {} (user {}) can steer its job", folder, status.st_uid));
+  throw std::runtime_error(
+      fmt::format("only the owner of {} (user {}) can steer its job", folder, status.st_uid));
 }
 
 void send(const Target& target, const std::string& id, const Message& request) {
@@ -29,10 +32,14 @@ void send(const Target& target, const std::string& id, const Message& request) {
   const std::string folder = target.folder + kFolder;
   struct stat owner{};
   // What root makes must be the job's to write in.
-  const bool is_made = mkdir(folder.c_str(), 0700) == 0 && stat(target.folder.c_str(), &owner) == 0 &&
+  const bool is_made = mkdir(folder.c_str(), 0700) == 0 &&
+                       stat(target.folder.c_str(), &owner) == 0 &&
                        (geteuid() != 0 || lchown(folder.c_str(), owner.st_uid, owner.st_gid) == 0);
-  const int error = is_made || errno == EEXIST ? request.write(stem_of(target, id) + std::string(kRequestSuffix)) : errno;
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot write in " + folder);
+  const int error = is_made || errno == EEXIST
+                        ? request.write(stem_of(target, id) + std::string(kRequestSuffix))
+                        : errno;
+  if (error != 0)
+    throw std::system_error(error, std::generic_category(), "cannot write in " + folder);
 }
 
 }  // namespace
@@ -56,9 +63,12 @@ std::vector<Target> find_targets(const std::string& folder) {
     target.process.pid = process.process.pid;
     target.process.rank = process.process.rank;
     target.process.start_ticks = process.process.start_ticks;
-    if (!process.blocks.empty()) target.records = process.blocks.back().header.records_before + process.blocks.back().header.records;
+    if (!process.blocks.empty())
+      target.records =
+          process.blocks.back().header.records_before + process.blocks.back().header.records;
     const Ending ending = ending_of(process, recording);
-    if (ending.kind != "running" && (ending.kind != "unknown" || target.has_ended())) target.ending = ending.text;
+    if (ending.kind != "running" && (ending.kind != "unknown" || target.has_ended()))
+      target.ending = ending.text;
   }
   return targets;
 }
@@ -87,7 +97,8 @@ void ask(std::vector<Target>& targets, const Message& request, int64_t timeout) 
     return target.reply || had_ended;
   };
   const int64_t deadline = monotonic_now() + timeout;
-  while (std::ranges::count_if(targets, is_settled) != std::ssize(targets) && monotonic_now() < deadline)
+  while (std::ranges::count_if(targets, is_settled) != std::ssize(targets) &&
+         monotonic_now() < deadline)
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   // A process that wakes up later must not act on it.
   for (Target& target : targets) {

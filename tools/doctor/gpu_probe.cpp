@@ -2,7 +2,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <stdexcept>
@@ -11,7 +11,8 @@ namespace gputape {
 namespace {
 
 // The driver compiles it for any GPU from Maxwell on.
-constexpr const char* kKernel = ".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry gputape_doctor() { ret; }\n";
+constexpr const char* kKernel =
+    ".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry gputape_doctor() { ret; }\n";
 
 class Driver {
  public:
@@ -24,7 +25,8 @@ class Driver {
     const CUresult result = function == nullptr ? CUDA_ERROR_NOT_FOUND : function(arguments...);
     if (result == CUDA_SUCCESS) return;
     const char* text = result == CUDA_ERROR_NO_DEVICE ? "no device is visible" : "an error";
-    throw std::runtime_error(fmt::format("{} gives {} ({})", name, text, static_cast<int>(result)));
+    throw std::runtime_error(
+        fmt::format("{} failed: {} (error {})", name, text, static_cast<int>(result)));
   }
 
  private:
@@ -39,14 +41,17 @@ void launch_kernel(const Driver& driver) {
   driver("cuCtxSetCurrent", context);
   driver("cuModuleLoadData", &module, kKernel);
   driver("cuModuleGetFunction", &kernel, module, "gputape_doctor");
-  driver("cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U, CUstream{}, static_cast<void**>(nullptr), static_cast<void**>(nullptr));
+  driver("cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U, CUstream{},
+         static_cast<void**>(nullptr), static_cast<void**>(nullptr));
   driver("cuCtxSynchronize");
 }
 
 }  // namespace
 
 void probe_gpu() {
-  if (const auto print_cupti = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "gputape_print_cupti"))) print_cupti();
+  if (const auto print_cupti =
+          reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "gputape_print_cupti")))
+    print_cupti();
   void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return;
   const Driver driver(library);

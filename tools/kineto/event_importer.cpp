@@ -1,6 +1,6 @@
 #include "tools/kineto/event_importer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -133,7 +133,8 @@ void EventImporter::add_instant(Event& event) {
 void EventImporter::add_flow(const Event& event) {
   const std::string_view category = event.category;
   // These follow from correlation IDs and sequence numbers.
-  const auto derived = {"ac2g", "async", "async_gpu", "async_cpu_to_gpu", "fwdbwd", "forward_backward"};
+  const auto derived = {"ac2g",   "async",           "async_gpu", "async_cpu_to_gpu",
+                        "fwdbwd", "forward_backward"};
   if (std::ranges::find(derived, category) == derived.end()) omissions_.count_event(event);
 }
 

@@ -1,6 +1,6 @@
 #include "tools/kineto/import_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "tools/kineto/json_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "tools/kineto/omissions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "writers/chrome/json_text.hpp"
 

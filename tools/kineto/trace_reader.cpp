@@ -1,6 +1,6 @@
 #include "tools/kineto/trace_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

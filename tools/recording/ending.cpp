@@ -42,7 +42,9 @@ Ending from_end(const End& end) {
 
 }  // namespace
 
-bool is_gone(const Process& process) { return process.pid_space.view == pid_space() && !is_running(process); }
+bool is_gone(const Process& process) {
+  return process.pid_space.view == pid_space() && !is_running(process);
+}
 
 Ending ending_of(const ProcessRecording& process, const Recording& recording) {
   if (process.end) return from_end(*process.end);

@@ -1,6 +1,6 @@
 #include "tools/recording/process_index.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -52,7 +52,8 @@ void ProcessIndex::add_facts(const std::string& path, const BlockHeader& header,
   facts->for_each<Window>([&](const Window& window) {
     FoundWindow& found = windows_[window.number];
     if (found.times.end != 0) return;
-    found = {{window.opened, window.closed}, header,
+    found = {{window.opened, window.closed},
+             header,
              {{}, std::string(window.capture.view), lists(window.traced.view, "api")}};
   });
   const auto age = [](const BlockHeader& block) {

@@ -1,6 +1,6 @@
 #include "tools/recording/recording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -143,9 +143,11 @@ void Recording::find_base_time() {
 
 void ProcessRecording::shift_by(Nanoseconds offset) {
   const auto shift = [&](Nanoseconds& time) {
-    if (time != 0 && time != segment::kMaxTime) time = std::clamp(time + offset, Nanoseconds{1}, segment::kMaxTime - 1);
+    if (time != 0 && time != segment::kMaxTime)
+      time = std::clamp(time + offset, Nanoseconds{1}, segment::kMaxTime - 1);
   };
-  process.wall_offset = std::clamp(process.wall_offset + offset, -segment::kMaxTime / 2, segment::kMaxTime - 1);
+  process.wall_offset =
+      std::clamp(process.wall_offset + offset, -segment::kMaxTime / 2, segment::kMaxTime - 1);
   shift(first);
   shift(last);
   for (BlockEntry& block : blocks) shift(block.first), shift(block.last);

@@ -67,7 +67,7 @@ struct ProcessRecording {
   uint64_t bytes = 0;
   std::vector<BlockEntry> blocks;  // Of data, in the order written.
   std::vector<Hole> holes;
-  std::vector<std::string> flaws;  // What is wrong with the files, in words.
+  std::vector<std::string> flaws;       // What is wrong with the files, in words.
   std::vector<RecordedWindow> windows;  // In the order in which they opened.
   ClockMap clock;
   Nanoseconds first = 0;  // The start of the recording and its last known moment, in Unix time.

@@ -24,7 +24,10 @@ struct Scale {
   [[nodiscard]] std::vector<int64_t> ticks() const {
     const double rough = std::max((most - least) / 5, 1.0);
     const double power = std::pow(10, std::floor(std::log10(rough)));
-    const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+    const double step = power * (rough > 5 * power   ? 10
+                                 : rough > 2 * power ? 5
+                                 : rough > power     ? 2
+                                                     : 1);
     std::vector<int64_t> values;
     for (int index = 0; index < 8; ++index) {
       const double value = (std::ceil(least / step) + index) * step;
@@ -40,11 +43,13 @@ struct Scale {
 };
 
 std::string svg(double height, std::string_view title, const std::string& content) {
-  return fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>)", kWidth, height, title, content);
+  return fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>)", kWidth,
+                     height, title, content);
 }
 
 std::string text(double x, double y, const char* anchor, std::string_view words) {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor, escaped(words, 40));
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
+                     escaped(words, 40));
 }
 
 std::string short_name(const Profile& profile) {
@@ -61,7 +66,8 @@ std::string key(std::string_view style, std::string_view name) {
 std::string step_chart(Profiles all) {
   constexpr double kBottom = 190;
   std::vector<const Profile*> profiles;
-  std::ranges::copy_if(all, std::back_inserter(profiles), [](const Profile* profile) { return !profile->series.points.empty(); });
+  std::ranges::copy_if(all, std::back_inserter(profiles),
+                       [](const Profile* profile) { return !profile->series.points.empty(); });
   if (profiles.empty()) return {};
   profiles.resize(std::min(profiles.size(), kMostLines));
   Scale x{1e19, 0, kLeft + 8, kRight};
@@ -71,7 +77,8 @@ std::string step_chart(Profiles all) {
       x.least = std::min(x.least, static_cast<double>(point.first));
       x.most = std::max(x.most, static_cast<double>(std::max(point.first, point.longest_step)));
       // The first step includes the start of the job, and would flatten all others.
-      if (point.longest_step != 0 || profile->series.points.size() == 1) y.most = std::max(y.most, 1.1 * static_cast<double>(point.longest));
+      if (point.longest_step != 0 || profile->series.points.size() == 1)
+        y.most = std::max(y.most, 1.1 * static_cast<double>(point.longest));
     }
   }
   std::string content;
@@ -79,20 +86,24 @@ std::string step_chart(Profiles all) {
     content += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", kLeft, y.at(time), kRight);
     content += text(kLeft - 8, y.at(time) + 4, "end", duration_text(time));
   }
-  for (const int64_t step : x.ticks()) content += text(x.at(step), kBottom + 20, "middle", number_text(step));
+  for (const int64_t step : x.ticks())
+    content += text(x.at(step), kBottom + 20, "middle", number_text(step));
   std::string legend;
   for (size_t index = 0; index < profiles.size(); ++index) {
     std::string line;
     std::string dots;
     for (const StepSeries::Point& point : profiles[index]->series.points) {
       const auto height = [&](Nanoseconds time) { return std::max(y.to, y.at(time)); };
-      line += fmt::format("{}{:.1f} {:.1f}", line.empty() ? "M" : "L", x.at(point.count == 1 ? point.first : point.longest_step),
+      line += fmt::format("{}{:.1f} {:.1f}", line.empty() ? "M" : "L",
+                          x.at(point.count == 1 ? point.first : point.longest_step),
                           height(point.total / static_cast<Nanoseconds>(point.count)));
-      dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5" data-step="{}"><title>{}, step {}: {}</title></circle>)",
-                          x.at(point.longest_step), height(point.longest), point.longest_step, short_name(*profiles[index]),
-                          point.longest_step, duration_text(point.longest));
+      dots += fmt::format(
+          R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5" data-step="{}"><title>{}, step {}: {}</title></circle>)",
+          x.at(point.longest_step), height(point.longest), point.longest_step,
+          short_name(*profiles[index]), point.longest_step, duration_text(point.longest));
     }
-    content += fmt::format(R"(<g class="c{}"><path class="line" d="{}"/>{}</g>)", index, line, dots);
+    content +=
+        fmt::format(R"(<g class="c{}"><path class="line" d="{}"/>{}</g>)", index, line, dots);
     if (profiles.size() > 1) legend += key(fmt::format("c{}", index), short_name(*profiles[index]));
   }
   return svg(kBottom + 28, "Step time", content) + R"(<p class="legend">)" + legend + "</p>";
@@ -100,28 +111,35 @@ std::string step_chart(Profiles all) {
 
 std::string breakdown_chart(Profiles profiles) {
   constexpr double kRow = 26;
-  constexpr std::array<const char*, 6> kParts = {"compute", "exposed communication", "exposed copies", "idle: waiting for the host",
-                                                 "idle: short gaps", "idle: another stream, or unknown"};
+  constexpr std::array<const char*, 6> kParts = {
+      "compute",          "exposed communication",
+      "exposed copies",   "idle: waiting for the host",
+      "idle: short gaps", "idle: another stream, or unknown"};
   std::string content;
   double top = 0;
   for (const Profile* profile : profiles) {
     const GpuTime& gpu = profile->gpu;
-    const std::array<Nanoseconds, 6> times = {gpu.compute.total, gpu.exposed_communication(), gpu.exposed_copies(),
-                                              gpu.idle_by[0], gpu.idle_by[1], gpu.idle_by[2] + gpu.idle_by[3]};
+    const std::array<Nanoseconds, 6> times = {
+        gpu.compute.total, gpu.exposed_communication(),    gpu.exposed_copies(), gpu.idle_by[0],
+        gpu.idle_by[1],    gpu.idle_by[2] + gpu.idle_by[3]};
     const Scale x{0, static_cast<double>(gpu.span()), kLeft, kRight};
     content += text(kLeft - 8, top + 15, "end", short_name(*profile));
     Nanoseconds before = 0;
     for (size_t part = 0; part < times.size(); before += times[part++]) {
       const double width = x.at(before + times[part]) - x.at(before);
       const std::string share = share_text(times[part], gpu.span());
-      content += fmt::format(R"(<rect class="p{}" x="{:.1f}" y="{}" width="{:.1f}" height="21"><title>{}: {} ({})</title></rect>)",
-                             part, x.at(before), top, width, kParts[part], duration_text(times[part]), share);
-      if (width > 48) content += fmt::format(R"(<g class="on{}">{}</g>)", part, text(x.at(before) + 6, top + 15, "start", share));
+      content += fmt::format(
+          R"(<rect class="p{}" x="{:.1f}" y="{}" width="{:.1f}" height="21"><title>{}: {} ({})</title></rect>)",
+          part, x.at(before), top, width, kParts[part], duration_text(times[part]), share);
+      if (width > 48)
+        content += fmt::format(R"(<g class="on{}">{}</g>)", part,
+                               text(x.at(before) + 6, top + 15, "start", share));
     }
     top += kRow;
   }
   std::string legend;
-  for (size_t part = 0; part < kParts.size(); ++part) legend += key(fmt::format("p{}", part), kParts[part]);
+  for (size_t part = 0; part < kParts.size(); ++part)
+    legend += key(fmt::format("p{}", part), kParts[part]);
   return svg(top, "Breakdown of GPU time", content) + R"(<p class="legend">)" + legend + "</p>";
 }
 
@@ -143,11 +161,14 @@ std::string usage_chart(Profiles profiles) {
       path += fmt::format("V{:.1f}H{:.1f}", y.at(usage.filled[bin]), std::min(kRight, x.at(end)));
     }
     content += text(kLeft - 8, top + row / 2 + 2, "end", short_name(*profile));
-    content += fmt::format(R"(<rect class="well" x="{}" y="{}" width="{}" height="{}"/><path class="p0" d="{}V{}Z"/>)", kLeft, top,
-                           kRight - kLeft, row - 4, path, y.from);
+    content += fmt::format(
+        R"(<rect class="well" x="{}" y="{}" width="{}" height="{}"/><path class="p0" d="{}V{}Z"/>)",
+        kLeft, top, kRight - kLeft, row - 4, path, y.from);
     top += row;
   }
-  for (const int64_t time : x.ticks()) content += text(x.at(time), top + 14, x.at(time) > kRight - 20 ? "end" : "middle", duration_text(time));
+  for (const int64_t time : x.ticks())
+    content += text(x.at(time), top + 14, x.at(time) > kRight - 20 ? "end" : "middle",
+                    duration_text(time));
   return svg(top + 20, "GPU use over time", content);
 }
 

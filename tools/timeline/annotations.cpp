@@ -18,8 +18,8 @@ void ThreadAnnotations::open(const Range& range, uint64_t external_id, Timed tim
   around(start, end);
   if (depth_ == kMaxDepth || (may_overlap && overlapping_ == kMaxOverlapping)) return;
   innermost_ = std::make_shared<Annotation>(Annotation{innermost_, std::string(range.name.view),
-                                                       std::string(range.domain.view),
-                                                       external_id, end, may_overlap});
+                                                       std::string(range.domain.view), external_id,
+                                                       end, may_overlap});
   ++depth_;
   overlapping_ += may_overlap ? 1 : 0;
   first_end_ = std::min(first_end_, end);

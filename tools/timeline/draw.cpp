@@ -15,7 +15,8 @@ constexpr Nanoseconds kTurn = kMillisecond;
 
 }  // namespace
 
-std::vector<Tally> draw(const Recording& recording, const Choice& choice, Destination& destination) {
+std::vector<Tally> draw(const Recording& recording, const Choice& choice,
+                        Destination& destination) {
   std::vector<Tally> tallies(recording.processes.size());
   Canvas canvas(recording, choice.window);
   canvas.draw_on(destination.next_writer());
@@ -23,8 +24,9 @@ std::vector<Tally> draw(const Recording& recording, const Choice& choice, Destin
   uint64_t total = 0;
   for (size_t index = 0; index < tallies.size(); ++index) {
     const ProcessRecording& process = recording.processes[index];
-    Timeline& timeline = timelines.emplace_back(process, Selection(process, recording.base_time, choice), canvas,
-                                                tallies[index], destination.watcher_for(process));
+    Timeline& timeline =
+        timelines.emplace_back(process, Selection(process, recording.base_time, choice), canvas,
+                               tallies[index], destination.watcher_for(process));
     if (destination.needs_a_step()) timeline.ensure_a_step();
     total += timeline.records().records_to_read();
   }

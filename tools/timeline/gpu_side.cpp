@@ -1,6 +1,6 @@
 #include "tools/timeline/gpu_side.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/timeline/origins.hpp"
 #include "tools/timeline/shapes.hpp"
@@ -62,8 +62,7 @@ GpuSide::Stream& GpuSide::stream_of(const GpuWork& work) {
   return owner.streams.try_emplace(work.stream, canvas_, owner.tracks, work.stream).first->second;
 }
 
-void GpuSide::add(const Kernel& kernel, LoadedBlock& block, const Item& item,
-                  RecentCall* call) {
+void GpuSide::add(const Kernel& kernel, LoadedBlock& block, const Item& item, RecentCall* call) {
   if (auto& shape = block.derived<Kernel>(item).shape; !shape)
     shape = std::make_unique<Shape>(shape_of(kernel, process_, demangler_));
   add_work(kernel, block, item, call);
@@ -74,9 +73,9 @@ void GpuSide::add(const Kernel& kernel, LoadedBlock& block, const Item& item,
   }
 }
 
-void GpuSide::add(const Copy& copy, LoadedBlock& block, const Item& item,
-                  RecentCall* call) {
-  if (auto& shape = block.derived<Copy>(item).shape; !shape) shape = std::make_unique<Shape>(shape_of(copy));
+void GpuSide::add(const Copy& copy, LoadedBlock& block, const Item& item, RecentCall* call) {
+  if (auto& shape = block.derived<Copy>(item).shape; !shape)
+    shape = std::make_unique<Shape>(shape_of(copy));
   const std::optional<double> bandwidth = bandwidth_of(copy.bytes, item);
   if (!add_work(copy, block, item, call, bandwidth) || !bandwidth) return;
   Gpu& owner = gpu(copy.device);
@@ -92,9 +91,9 @@ void GpuSide::add(const Copy& copy, LoadedBlock& block, const Item& item,
   counter->second.add(item.start, item.end, *bandwidth);
 }
 
-void GpuSide::add(const Memset& memset, LoadedBlock& block, const Item& item,
-                  RecentCall* call) {
-  if (auto& shape = block.derived<Memset>(item).shape; !shape) shape = std::make_unique<Shape>(shape_of(memset));
+void GpuSide::add(const Memset& memset, LoadedBlock& block, const Item& item, RecentCall* call) {
+  if (auto& shape = block.derived<Memset>(item).shape; !shape)
+    shape = std::make_unique<Shape>(shape_of(memset));
   add_work(memset, block, item, call, bandwidth_of(memset.bytes, item));
 }
 
@@ -103,15 +102,16 @@ int32_t GpuSide::stretch_of(const Item& item, const RecentCall* call) const {
   return call != nullptr ? call->stretch : scene_.selection.stretch_at(item.start);
 }
 
-AnnotationChain GpuSide::with_node_ranges(Stream& stream, const GpuWork& work, const RecentCall* call,
-                                          const Launcher& launcher) {
+AnnotationChain GpuSide::with_node_ranges(Stream& stream, const GpuWork& work,
+                                          const RecentCall* call, const Launcher& launcher) {
   std::vector<AnnotationChain>& links = stream.node_ranges;
   if (std::exchange(stream.graph_launch, work.correlation) != work.correlation) links.clear();
   AnnotationChain chain = call != nullptr ? call->annotations : nullptr;
   for (size_t depth = 0; depth < launcher.node_ranges.size(); ++depth) {
     if (depth == links.size() || links[depth]->name != launcher.node_ranges[depth]) {
       links.resize(depth);
-      links.push_back(std::make_shared<Annotation>(Annotation{chain, launcher.node_ranges[depth], {}}));
+      links.push_back(
+          std::make_shared<Annotation>(Annotation{chain, launcher.node_ranges[depth], {}}));
     }
     chain = links[depth];
   }
@@ -133,10 +133,12 @@ bool GpuSide::add_work(const Record& work, LoadedBlock& block, const Item& item,
   if (std::exchange(derived.detail, 1) == 0)
     derived.launcher = own_launcher_of(work, *derived.shape, block, canvas_.symbolizer());
   const Launcher* const of_call = call != nullptr ? call->launcher.get() : nullptr;
-  const Launcher* const launcher = derived.launcher && (derived.launcher->is_whole || of_call == nullptr)
-                                       ? derived.launcher.get()
-                                       : of_call;
-  const uint64_t external_id = work.external_id != 0 || of_call == nullptr ? work.external_id : of_call->external_id;
+  const Launcher* const launcher =
+      derived.launcher && (derived.launcher->is_whole || of_call == nullptr)
+          ? derived.launcher.get()
+          : of_call;
+  const uint64_t external_id =
+      work.external_id != 0 || of_call == nullptr ? work.external_id : of_call->external_id;
   Slice slice = slice_on(stream.lanes.place_alone(item.start, item.end), *derived.shape, item,
                          external_id, work.correlation);
   const int64_t step = call != nullptr ? call->step : has_calls_ ? kNoStep : steps_.at(item.start);
@@ -152,8 +154,15 @@ bool GpuSide::add_work(const Record& work, LoadedBlock& block, const Item& item,
   if (launcher != nullptr && !launcher->node_ranges.empty())
     ranges = &(with_nodes = with_node_ranges(stream, work, call, *launcher));
   if (scene_.watcher != nullptr) {
-    WatchedWork watched{work, *derived.shape, {item.start, item.end}, call != nullptr ? call->source.start : -1,
-                        step, stretch, launcher, collective, ranges->get()};
+    WatchedWork watched{work,
+                        *derived.shape,
+                        {item.start, item.end},
+                        call != nullptr ? call->source.start : -1,
+                        step,
+                        stretch,
+                        launcher,
+                        collective,
+                        ranges->get()};
     if constexpr (std::same_as<Record, Copy>) watched.copy = &work;
     watched.is_kernel = std::same_as<Record, Kernel>;
     scene_.watcher->on_work(watched);
@@ -194,13 +203,14 @@ void GpuSide::write_with_arrow(Slice& slice, RecentCall* call) {
   slice.arrow = nullptr;
 }
 
-void GpuSide::add(const Sync& sync, LoadedBlock& block, const Item& item,
-                  RecentCall* call) {
+void GpuSide::add(const Sync& sync, LoadedBlock& block, const Item& item, RecentCall* call) {
   if (call != nullptr) call->has_work = true;
   // CUPTI reports a query that finds its work done as a wait. Only its missing call tells it apart.
   const bool may_be_query = sync.kind == SyncKind::Event || sync.kind == SyncKind::Stream;
   if (call == nullptr && may_be_query && leaves_out_queries_) return;
-  if (!canvas_.window().overlaps(item.start, item.end) || stretch_of(item, call) == Selection::kOutside) return;
+  if (!canvas_.window().overlaps(item.start, item.end) ||
+      stretch_of(item, call) == Selection::kOutside)
+    return;
 
   LoadedBlock::Derived& derived = block.derived<Sync>(item);
   const auto known = process_.device_of_context.find(sync.context);

@@ -61,8 +61,8 @@ class GpuSide {
   bool add_work(const Record& work, LoadedBlock& block, const Item& item, RecentCall* call,
                 std::optional<double> bandwidth = {});
   [[nodiscard]] int32_t stretch_of(const Item& item, const RecentCall* call) const;
-  static AnnotationChain with_node_ranges(Stream& stream, const GpuWork& work, const RecentCall* call,
-                                          const Launcher& launcher);
+  static AnnotationChain with_node_ranges(Stream& stream, const GpuWork& work,
+                                          const RecentCall* call, const Launcher& launcher);
   void write_with_arrow(Slice& slice, RecentCall* call);
 
   const Scene& scene_;

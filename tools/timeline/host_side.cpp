@@ -1,6 +1,6 @@
 #include "tools/timeline/host_side.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/cuda_calls.hpp"
 #include "tools/timeline/origins.hpp"
@@ -45,10 +45,11 @@ HostSide::Thread& HostSide::thread(uint32_t id) {
   auto found = threads_.find(id);
   if (found == threads_.end()) {
     const uint32_t tid = shown_id(id);
-    found = threads_
-                .emplace(
-                    id, Thread{Lanes(tracks_, tid, fmt::format("thread {}", tid), tid), {}, {}, {}, {}})
-                .first;
+    found =
+        threads_
+            .emplace(
+                id, Thread{Lanes(tracks_, tid, fmt::format("thread {}", tid), tid), {}, {}, {}, {}})
+            .first;
   }
   last_thread_ = {id, &found->second};
   return found->second;
@@ -68,7 +69,8 @@ void HostSide::add_call(LoadedBlock& block, const Item& item) {
     if (role == CallRole::StartsWork || role == CallRole::Waits) derived.detail |= kExpectsArrow;
     if (derived.shape->name.find("LaunchKernel") != std::string::npos)
       derived.detail |= kStartsOneKernel;
-    if (role == CallRole::Waits || derived.shape->name.find("Memcpy") != std::string::npos) derived.detail |= kWaits;
+    if (role == CallRole::Waits || derived.shape->name.find("Memcpy") != std::string::npos)
+      derived.detail |= kWaits;
     derived.site = site_of(call.origin, block, canvas_.symbolizer());
   }
   const bool expects_arrow = (derived.detail & kExpectsArrow) != 0;
@@ -86,7 +88,8 @@ void HostSide::add_call(LoadedBlock& block, const Item& item) {
   }
 
   const int32_t stretch = scene_.selection.stretch_at(item.start);
-  const bool is_chosen = stretch != Selection::kOutside && canvas_.window().overlaps(item.start, item.end);
+  const bool is_chosen =
+      stretch != Selection::kOutside && canvas_.window().overlaps(item.start, item.end);
   const bool shown = is_chosen && !scene_.selection.hides_calls();
   const Track& track =
       shown ? caller.lanes.place_nested(item.start, item.end) : caller.lanes.first();
@@ -101,8 +104,12 @@ void HostSide::add_call(LoadedBlock& block, const Item& item) {
       .starts_one_kernel = (derived.detail & kStartsOneKernel) != 0,
   });
   if (scene_.watcher != nullptr && is_chosen) {
-    scene_.watcher->on_call({call, *derived.shape, {item.start, item.end}, recent.step,
-                             recent.launcher.get(), (derived.detail & kWaits) != 0});
+    scene_.watcher->on_call({call,
+                             *derived.shape,
+                             {item.start, item.end},
+                             recent.step,
+                             recent.launcher.get(),
+                             (derived.detail & kWaits) != 0});
   }
   if (!shown) return;
   const uint64_t external_id =
@@ -151,7 +158,8 @@ void HostSide::draw_step_if_none() {
   const Nanoseconds start = std::max(bounds.start, process_.first - canvas_.base_time());
   const Nanoseconds end = std::min(bounds.end, process_.last - canvas_.base_time() + 1);
   if (start < end)
-    draw_aside(step_lanes_, "Steps", {kAnnotationCategory, std::string(kStepPrefix) + "0", {}, {}}, start, end);
+    draw_aside(step_lanes_, "Steps", {kAnnotationCategory, std::string(kStepPrefix) + "0", {}, {}},
+               start, end);
 }
 
 Lanes& HostSide::lanes_for(const Range& range) {
@@ -164,7 +172,8 @@ Lanes& HostSide::lanes_for(const Range& range) {
   // Start/end ranges have lanes of their own, where they cannot push calls off their thread.
   const Track& first = owner.lanes.first();
   if (!owner.overlapping_ranges)
-    owner.overlapping_ranges.emplace(tracks_, std::nullopt, first.name + " ranges", first.sort_index);
+    owner.overlapping_ranges.emplace(tracks_, std::nullopt, first.name + " ranges",
+                                     first.sort_index);
   return *owner.overlapping_ranges;
 }
 
@@ -175,27 +184,32 @@ void HostSide::add_range(const Range& range, LoadedBlock& block, LoadedBlock::De
   const Timed times{item.start, item.end};
   // A row's place in the recording is the same in every conversion.
   const bool is_numbered = !process_.is_imported() && item.kind == Range::kKind;
-  const uint64_t external_id = is_numbered ? block.records_before + item.row + 1 : range.external_id;
+  const uint64_t external_id =
+      is_numbered ? block.records_before + item.row + 1 : range.external_id;
   const Details* const stored = range.args.view.empty() ? nullptr : &stored_.of(range.args.view);
 
   ThreadOperators::Opened opened;
-  if (derived.detail == kIsAnnotation && (range.kind == RangeKind::Nested || range.kind == RangeKind::StartEnd)) {
+  if (derived.detail == kIsAnnotation &&
+      (range.kind == RangeKind::Nested || range.kind == RangeKind::StartEnd)) {
     thread(range.thread).annotations.open(range, external_id, times);
   } else if (range.kind == RangeKind::Nested && derived.detail == kIsPythonFunction) {
     thread(range.thread).operators.open_function(range.name.view, times);
   } else if (range.kind == RangeKind::Nested && derived.op) {
     const ForwardOperators::Forward* forward = range.is_backward ? forward_.find(range) : nullptr;
-    opened = thread(range.thread).operators.open(
-        {times, external_id, derived.op, derived.site || forward == nullptr ? derived.site : forward->site,
-         stored != nullptr ? Collective::in(stored->args) : nullptr, range.is_backward});
+    opened = thread(range.thread)
+                 .operators.open({times, external_id, derived.op,
+                                  derived.site || forward == nullptr ? derived.site : forward->site,
+                                  stored != nullptr ? Collective::in(stored->args) : nullptr,
+                                  range.is_backward});
     if (range.sequence != 0 && !range.is_backward) forward_.add(range).site = *opened.site;
   }
   if (!is_shown(item)) return;
 
   Lanes& lanes = lanes_for(range);
   const bool is_mark = range.kind == RangeKind::Mark;
-  Slice slice = make_slice(is_mark ? lanes.first() : lanes.place_nested(item.start, item.end), *derived.shape,
-                           item.start, is_mark ? item.start : item.end, external_id);
+  Slice slice =
+      make_slice(is_mark ? lanes.first() : lanes.place_nested(item.start, item.end), *derived.shape,
+                 item.start, is_mark ? item.start : item.end, external_id);
   if (stored != nullptr) slice.add(*stored);
   if (derived.site) {
     slice.add(derived.site->place);
@@ -203,16 +217,22 @@ void HostSide::add_range(const Range& range, LoadedBlock& block, LoadedBlock::De
     if (!opened.shares_site) slice.add(derived.site->stacks);
   }
   if (is_mark) return canvas_.writer().instant(slice);
-  if (derived.op && scene_.watcher != nullptr) scene_.watcher->on_operator({*derived.op, times, opened.site != nullptr ? opened.site->get() : nullptr, opened.is_outermost});
+  if (derived.op && scene_.watcher != nullptr)
+    scene_.watcher->on_operator({*derived.op, times,
+                                 opened.site != nullptr ? opened.site->get() : nullptr,
+                                 opened.is_outermost});
   range.sequence != 0 ? write_operator(slice, range, opened) : canvas_.writer().slice(slice);
 }
 
-void HostSide::write_operator(Slice& slice, const Range& range, const ThreadOperators::Opened& opened) {
+void HostSide::write_operator(Slice& slice, const Range& range,
+                              const ThreadOperators::Opened& opened) {
   slice.args.add(Key::Sequence, static_cast<int64_t>(range.sequence - 1));
-  slice.args.add(Key::ForwardThread, range.is_backward ? static_cast<int64_t>(range.autograd_thread) : 0);
+  slice.args.add(Key::ForwardThread,
+                 range.is_backward ? static_cast<int64_t>(range.autograd_thread) : 0);
   Arrow arrow;
   // Arrows find their slice by time, which one with no duration does not fill.
-  ForwardOperators::Forward* forward = opened.site != nullptr && slice.end > slice.start ? forward_.find(range) : nullptr;
+  ForwardOperators::Forward* forward =
+      opened.site != nullptr && slice.end > slice.start ? forward_.find(range) : nullptr;
   if (forward != nullptr && !range.is_backward) {
     forward->source = {.track = slice.track, .start = slice.start, .is_operator = true};
     forward->part = canvas_.part();

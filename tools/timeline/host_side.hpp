@@ -46,15 +46,18 @@ class HostSide {
   };
 
   Thread& thread(uint32_t id);
-  void add_range(const Range& range, LoadedBlock& block, LoadedBlock::Derived& derived, const Item& item);
-  static void derive(const Range& range, LoadedBlock& block, LoadedBlock::Derived& derived, Symbolizer& symbolizer);
+  void add_range(const Range& range, LoadedBlock& block, LoadedBlock::Derived& derived,
+                 const Item& item);
+  static void derive(const Range& range, LoadedBlock& block, LoadedBlock::Derived& derived,
+                     Symbolizer& symbolizer);
   bool add_step(const Range& range, const Item& item);
   Lanes& lanes_for(const Range& range);
   void write_operator(Slice& slice, const Range& range, const ThreadOperators::Opened& opened);
   void draw_aside(std::optional<Lanes>& lanes, const char* track_name, const Shape& shape,
                   Nanoseconds start, Nanoseconds end);
   [[nodiscard]] bool is_shown(const Item& item) const {
-    return canvas_.window().overlaps(item.start, item.end) && scene_.selection.shows(item.start, item.end);
+    return canvas_.window().overlaps(item.start, item.end) &&
+           scene_.selection.shows(item.start, item.end);
   }
 
   const Scene& scene_;

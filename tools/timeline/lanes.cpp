@@ -1,6 +1,6 @@
 #include "tools/timeline/lanes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gputape {
 

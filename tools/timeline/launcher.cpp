@@ -32,15 +32,29 @@ std::shared_ptr<const Collective> Collective::in(const Members& args) {
     const auto* text = find_arg<std::string>(args, key);
     return text != nullptr ? *text : std::string();
   };
-  auto collective = std::make_shared<Collective>(
-      Collective{*name, text_at("Process Group Name"), count_at(args, "Seq"),
-                 count_at(args, "In msg nelems").value_or(0), text_at("Process Group Ranks"), {}});
-  const auto keys = {"Collective name", "In msg nelems", "Out msg nelems", "Group size", "dtype",
-                     "In split size", "Out split size", "Process Group Name", "Process Group Description",
-                     "Process Group Ranks", "Src Rank", "Dst Rank", "Seq"};
-  std::ranges::copy_if(args, std::back_inserter(collective->details.args), [&](const Member& member) {
-    return std::ranges::find(keys, member.key) != keys.end();
-  });
+  auto collective =
+      std::make_shared<Collective>(Collective{*name,
+                                              text_at("Process Group Name"),
+                                              count_at(args, "Seq"),
+                                              count_at(args, "In msg nelems").value_or(0),
+                                              text_at("Process Group Ranks"),
+                                              {}});
+  const auto keys = {"Collective name",
+                     "In msg nelems",
+                     "Out msg nelems",
+                     "Group size",
+                     "dtype",
+                     "In split size",
+                     "Out split size",
+                     "Process Group Name",
+                     "Process Group Description",
+                     "Process Group Ranks",
+                     "Src Rank",
+                     "Dst Rank",
+                     "Seq"};
+  std::ranges::copy_if(
+      args, std::back_inserter(collective->details.args),
+      [&](const Member& member) { return std::ranges::find(keys, member.key) != keys.end(); });
   return collective;
 }
 

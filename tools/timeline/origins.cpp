@@ -31,14 +31,16 @@ void append_frame(std::string& stack, const std::string& frame) {
   if (stack.size() < kLongestStack) stack.append(stack.empty() ? "" : ";").append(frame);
 }
 
-std::shared_ptr<const Launcher> launcher_of_node(const Origin& origin, LoadedBlock& block, Symbolizer& symbolizer) {
+std::shared_ptr<const Launcher> launcher_of_node(const Origin& origin, LoadedBlock& block,
+                                                 Symbolizer& symbolizer) {
   constexpr size_t kMostRanges = 64;
   auto launcher = std::make_shared<Launcher>();
   launcher->is_node = true;
   launcher->site = site_of(origin, block, symbolizer);
   std::vector<std::string>& ranges = launcher->node_ranges;
   for_each_frame(origin.scope, block, [&](const Frame& frame) {
-    if (frame.kind == FrameKind::Range && ranges.size() < kMostRanges) ranges.emplace_back(frame.name.view);
+    if (frame.kind == FrameKind::Range && ranges.size() < kMostRanges)
+      ranges.emplace_back(frame.name.view);
     if (frame.kind != FrameKind::Operator) return;
     launcher->outermost_op = Operator::named(frame.name.view);
     if (!launcher->op) launcher->op = launcher->outermost_op;
@@ -50,7 +52,8 @@ std::shared_ptr<const Launcher> launcher_of_node(const Origin& origin, LoadedBlo
     launcher->collective = Collective::in(args);
   });
   std::ranges::reverse(ranges);
-  if (!ranges.empty()) launcher->node_details.args.push_back({"ranges", List(ranges.begin(), ranges.end())});
+  if (!ranges.empty())
+    launcher->node_details.args.push_back({"ranges", List(ranges.begin(), ranges.end())});
   return launcher;
 }
 
@@ -61,11 +64,13 @@ bool is_users_file(std::string_view path) {
     const size_t at = path.rfind(package);
     return at != std::string_view::npos && (at == 0 || path.substr(0, at).ends_with("-packages/"));
   };
-  return !is_in("torch/") && !path.ends_with("gputape/__init__.py") && !path.ends_with("contextlib.py") &&
-         !path.starts_with("<eval_with_key>") && !path.starts_with("<frozen ");
+  return !is_in("torch/") && !path.ends_with("gputape/__init__.py") &&
+         !path.ends_with("contextlib.py") && !path.starts_with("<eval_with_key>") &&
+         !path.starts_with("<frozen ");
 }
 
-std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block, Symbolizer& symbolizer) {
+std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block,
+                                    Symbolizer& symbolizer) {
   if (origin.python == 0 && origin.module == 0 && origin.native == 0) return nullptr;
   std::shared_ptr<const Site>& known = block.sites[{origin.python, origin.module, origin.native}];
   if (known) return known;
@@ -80,7 +85,8 @@ std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block, Sy
       line = fmt::format("{}:{}", base_name(frame.file.view), frame.line);
     append_frame(python, fmt::format("{}({}): {}", frame.file.view, frame.line, frame.name.view));
   });
-  for_each_frame(origin.native, block, [&](const Frame& frame) { append_frame(native, symbolizer.describe(frame)); });
+  for_each_frame(origin.native, block,
+                 [&](const Frame& frame) { append_frame(native, symbolizer.describe(frame)); });
   auto site = std::make_shared<Site>(std::move(module), std::move(line));
   if (!python.empty()) site->stacks.args.push_back({"Call stack", std::move(python)});
   if (!native.empty()) site->stacks.args.push_back({"Native stack", std::move(native)});
@@ -99,7 +105,8 @@ std::shared_ptr<const Launcher> own_launcher_of(const GpuWork& work, const Shape
   const auto* line = find_arg<std::string>(shape.args, "line");
   if (op != nullptr) launcher->outermost_op = launcher->op = Operator::named(*op);
   if (module != nullptr || line != nullptr)
-    launcher->site = std::make_shared<Site>(module != nullptr ? *module : "", line != nullptr ? *line : "");
+    launcher->site =
+        std::make_shared<Site>(module != nullptr ? *module : "", line != nullptr ? *line : "");
   launcher->is_whole = launcher->op || launcher->site;
   return launcher->is_whole || launcher->collective ? launcher : nullptr;
 }

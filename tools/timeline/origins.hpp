@@ -9,7 +9,8 @@
 namespace gputape {
 
 // Null if the origin has no stacks.
-std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block, Symbolizer& symbolizer);
+std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block,
+                                    Symbolizer& symbolizer);
 
 // Of a graph node, or of imported work whose args tell. Null for any other.
 std::shared_ptr<const Launcher> own_launcher_of(const GpuWork& work, const Shape& shape,

@@ -17,7 +17,8 @@ void append_merging(std::vector<Span>& spans, Span span) {
   }
 }
 
-std::vector<Span> spans_of_steps(const ProcessRecording& process, Nanoseconds base_time, const Choice& choice) {
+std::vector<Span> spans_of_steps(const ProcessRecording& process, Nanoseconds base_time,
+                                 const Choice& choice) {
   std::vector<Span> spans;
   std::optional<int64_t> previous;
   find_steps(process, base_time, choice.steps.value_or(StepRange()), [&](const Step& step) {
@@ -25,7 +26,8 @@ std::vector<Span> spans_of_steps(const ProcessRecording& process, Nanoseconds ba
     const Nanoseconds end = step.unfinished ? segment::kMaxTime : step.times.end;
     // The time between one step and the next is part of a run of steps.
     const bool follows = previous == step.number - 1 && !spans.empty();
-    append_merging(spans, {follows ? std::min(spans.back().end, step.times.start) : step.times.start, end});
+    append_merging(
+        spans, {follows ? std::min(spans.back().end, step.times.start) : step.times.start, end});
     previous = step.number;
   });
   return spans;
@@ -41,7 +43,8 @@ Selection::Selection(const ProcessRecording& process, Nanoseconds base_time, con
     for (const RecordedWindow& window : process.windows) {
       if (choice.capture && window.capture != *choice.capture) continue;
       const Nanoseconds end = window.span.end;
-      spans.push_back({window.span.start - base_time, end == segment::kMaxTime ? end : end - base_time});
+      spans.push_back(
+          {window.span.start - base_time, end == segment::kMaxTime ? end : end - base_time});
       hides_calls_ = hides_calls_ && !window.has_calls;
     }
     narrow_to(std::move(spans));
@@ -49,7 +52,8 @@ Selection::Selection(const ProcessRecording& process, Nanoseconds base_time, con
   if (choice.steps || choice.label) narrow_to(spans_of_steps(process, base_time, choice));
   if (!choice.capture && !choice.steps && !choice.label) return;
   bounds_ = spans_.empty() ? Span{0, 0}
-                           : Span{std::max(bounds_.start, spans_.front().start), std::min(bounds_.end, spans_.back().end)};
+                           : Span{std::max(bounds_.start, spans_.front().start),
+                                  std::min(bounds_.end, spans_.back().end)};
 }
 
 void Selection::narrow_to(std::vector<Span> spans) {
@@ -61,7 +65,8 @@ void Selection::narrow_to(std::vector<Span> spans) {
     return;
   }
   std::vector<Span> common;
-  for (auto one = spans_.begin(), other = merged.begin(); one != spans_.end() && other != merged.end();) {
+  for (auto one = spans_.begin(), other = merged.begin();
+       one != spans_.end() && other != merged.end();) {
     append_merging(common, {std::max(one->start, other->start), std::min(one->end, other->end)});
     ++(one->end < other->end ? one : other);
   }
@@ -70,7 +75,8 @@ void Selection::narrow_to(std::vector<Span> spans) {
 
 int32_t Selection::search(Nanoseconds time) const {
   const auto span = std::ranges::upper_bound(spans_, time, {}, &Span::end);
-  return span != spans_.end() && span->start <= time ? static_cast<int32_t>(span - spans_.begin()) : kOutside;
+  return span != spans_.end() && span->start <= time ? static_cast<int32_t>(span - spans_.begin())
+                                                     : kOutside;
 }
 
 bool Selection::touches(Nanoseconds start, Nanoseconds end) const {

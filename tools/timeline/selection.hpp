@@ -30,7 +30,9 @@ class Selection {
   // Whether calls were recorded only to tell which work belongs to the windows.
   [[nodiscard]] bool hides_calls() const { return hides_calls_; }
 
-  [[nodiscard]] int32_t stretch_at(Nanoseconds time) const { return is_everything_ ? 0 : search(time); }
+  [[nodiscard]] int32_t stretch_at(Nanoseconds time) const {
+    return is_everything_ ? 0 : search(time);
+  }
   // For a range: whether it begins in a stretch, or has a good part in common with one.
   [[nodiscard]] bool shows(Nanoseconds start, Nanoseconds end) const {
     return is_everything_ || touches(start, end);

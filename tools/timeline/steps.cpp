@@ -8,7 +8,8 @@
 namespace gputape {
 namespace {
 
-std::vector<Step> steps_in(const ProcessRecording& process, const BlockEntry& entry, Nanoseconds base_time) {
+std::vector<Step> steps_in(const ProcessRecording& process, const BlockEntry& entry,
+                           Nanoseconds base_time) {
   std::vector<Step> steps;
   const auto add = [&](const Range& range) {
     if (!range.has_times() || range.kind == RangeKind::Mark || !step_number(range)) return;
@@ -52,7 +53,8 @@ void find_steps(const ProcessRecording& process, Nanoseconds base_time, StepRang
   const bool is_ordered = !process.is_imported() && process.traced("steps");
   std::vector<const BlockEntry*> blocks;
   for (const BlockEntry& entry : process.blocks) {
-    if (!is_ordered || (entry.header.flags & segment::kHoldsSteps) != 0 || &entry == &process.blocks.back())
+    if (!is_ordered || (entry.header.flags & segment::kHoldsSteps) != 0 ||
+        &entry == &process.blocks.back())
       blocks.push_back(&entry);
   }
   const auto is_before = [&](const BlockEntry* entry) {

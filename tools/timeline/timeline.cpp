@@ -14,8 +14,8 @@ constexpr size_t kMaxWaiting = 100'000;
 
 }  // namespace
 
-Timeline::Timeline(const ProcessRecording& process, Selection selection, Canvas& canvas, Tally& tally,
-                   Watcher* watcher)
+Timeline::Timeline(const ProcessRecording& process, Selection selection, Canvas& canvas,
+                   Tally& tally, Watcher* watcher)
     : canvas_(canvas),
       tally_(tally),
       selection_(std::move(selection)),
@@ -102,8 +102,7 @@ bool Timeline::draw_first_waiting(std::deque<Waiting>& queue) {
   }
   LoadedBlock& block = *queue.front().block;
   const auto draw_if = [&]<class Record>(const Record* /*tag*/) {
-    if (item.kind == Record::kKind)
-      gpu_.add(block.record<Record>(item), block, item, call);
+    if (item.kind == Record::kKind) gpu_.add(block.record<Record>(item), block, item, call);
   };
   std::apply([&](auto... tags) { (draw_if(tags), ...); },
              std::tuple<Kernel*, Copy*, Memset*, Sync*>());

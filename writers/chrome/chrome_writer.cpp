@@ -105,10 +105,12 @@ class ChromeWriter final : public TraceWriter {
     stream_.commit((out << "}").at);
   }
 
-  void write_flow(std::string_view phase, const ArrowSource& from, const Track& track, Nanoseconds time) {
+  void write_flow(std::string_view phase, const ArrowSource& from, const Track& track,
+                  Nanoseconds time) {
     const std::string_view place = rendered(track);
     Cursor out{stream_.reserve(kEventRoom)};
-    out << ",\n{\"ph\":" << phase        << (from.is_operator ? R"(,"cat":"fwdbwd","name":"fwdbwd","id":)"
+    out << ",\n{\"ph\":" << phase
+        << (from.is_operator ? R"(,"cat":"fwdbwd","name":"fwdbwd","id":)"
                              : R"(,"cat":"ac2g","name":"ac2g","id":)")
         << from.id << place;
     stream_.commit((out.time(time) << "}").at);

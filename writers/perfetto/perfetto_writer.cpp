@@ -54,7 +54,8 @@ class PerfettoWriter final : public TraceWriter {
  public:
   PerfettoWriter(ByteStream& stream, const TraceHeader& header) : packets_(stream) {
     packets_.write([&](pbf_writer& packet) {
-      const uint32_t base_clock = header.is_monotonic ? clock_snapshot::kMonotonic : clock_snapshot::kRealtime;
+      const uint32_t base_clock =
+          header.is_monotonic ? clock_snapshot::kMonotonic : clock_snapshot::kRealtime;
       pbf_writer snapshot(packet, packet::kClockSnapshot);
       for (const auto& [id, time] : {std::pair{clock_snapshot::kBoottime, Nanoseconds{0}},
                                      std::pair{base_clock, header.base_time}}) {
@@ -148,13 +149,15 @@ class PerfettoWriter final : public TraceWriter {
     });
   }
 
-  void write_legacy_flow(char phase, uint64_t id, const Track& track, Nanoseconds time, bool is_backward) {
-    write_event(uuid_of(track), time, rendered(is_backward ? backward_shape_ : flow_shape_), [&](pbf_writer& out) {
-      pbf_writer legacy(out, event::kLegacyEvent);
-      legacy.add_int32(legacy_event::kPhase, phase);
-      legacy.add_uint64(legacy_event::kUnscopedId, id);
-      legacy.add_bool(legacy_event::kBindToEnclosing, true);
-    });
+  void write_legacy_flow(char phase, uint64_t id, const Track& track, Nanoseconds time,
+                         bool is_backward) {
+    write_event(uuid_of(track), time, rendered(is_backward ? backward_shape_ : flow_shape_),
+                [&](pbf_writer& out) {
+                  pbf_writer legacy(out, event::kLegacyEvent);
+                  legacy.add_int32(legacy_event::kPhase, phase);
+                  legacy.add_uint64(legacy_event::kUnscopedId, id);
+                  legacy.add_bool(legacy_event::kBindToEnclosing, true);
+                });
   }
 
   // Fields of a TrackEvent.

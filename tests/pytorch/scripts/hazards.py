@@ -42,7 +42,9 @@ if __name__ == "__main__":
     while os.path.exists(f"/proc/self/task/{leaving.native_id}"):
         time.sleep(0.01)
 
-    loader = torch.utils.data.DataLoader(range(8), batch_size=2, num_workers=2, multiprocessing_context=sys.argv[1])
+    loader = torch.utils.data.DataLoader(
+        range(8), batch_size=2, num_workers=2, multiprocessing_context=sys.argv[1]
+    )
     batches = [batch.tolist() for batch in loader]
     gpu.synchronize()
     print(json.dumps([len(results), sorted(set(results)), batches]))

@@ -5,7 +5,8 @@
 
 namespace {
 
-using Launch = int (*)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**);
+using Launch = int (*)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                       void*, void**, void**);
 
 struct Gpu {
   Launch launch;
@@ -31,7 +32,8 @@ std::unique_ptr<at::ObserverContext> on_operator(const at::RecordFunction& op) {
 // PyTorch has it from 2.12.
 template <class Info>
 void set_sequence(Info& info, int64_t sequence) {
-  if constexpr (requires { info.setSequenceInfo(sequence, false); }) info.setSequenceInfo(sequence, false);
+  if constexpr (requires { info.setSequenceInfo(sequence, false); })
+    info.setSequenceInfo(sequence, false);
 }
 
 }  // namespace
@@ -43,10 +45,11 @@ extern "C" void launch_from_operators(const Gpu* state) {
 }
 
 // As ProcessGroupNCCL does.
-extern "C" void launch_collective(void* kernel, uint64_t nanoseconds, int64_t sequence, int rank, int size) {
+extern "C" void launch_collective(void* kernel, uint64_t nanoseconds, int64_t sequence, int rank,
+                                  int size) {
   auto info = std::make_shared<torch::ParamCommsDebugInfo>(
-      std::tuple<std::string, std::string>("0", "default_pg"), rank, "allreduce", 1024, 1024, at::kFloat,
-      std::vector<int64_t>(), std::vector<int64_t>(), 0, 1, size);
+      std::tuple<std::string, std::string>("0", "default_pg"), rank, "allreduce", 1024, 1024,
+      at::kFloat, std::vector<int64_t>(), std::vector<int64_t>(), 0, 1, size);
   set_sequence(*info, sequence);
   const c10::DebugInfoGuard described(c10::DebugInfoKind::PARAM_COMMS_INFO, info);
   RECORD_FUNCTION(at::kParamCommsCallName, std::vector<c10::IValue>());

@@ -26,15 +26,20 @@ class Unbroken(torch.optim.SGD):
             parameter.sub_(parameter.grad)
 
 
-optimizer = {"subclass": Subclass, "compiled-whole": Unbroken}.get(KIND, torch.optim.SGD)(model.parameters(), lr=0.01)
+optimizer = {"subclass": Subclass, "compiled-whole": Unbroken}.get(KIND, torch.optim.SGD)(
+    model.parameters(), lr=0.01
+)
 second = torch.optim.SGD(other.parameters(), lr=0.01)
 scaler = torch.amp.GradScaler("cpu", enabled=KIND == "scaler")
 step, forward = optimizer.step, model
 if KIND.startswith("compiled"):
-    step = torch.compile(lambda: optimizer.step(), backend="eager", fullgraph=KIND == "compiled-whole")
+    step = torch.compile(
+        lambda: optimizer.step(), backend="eager", fullgraph=KIND == "compiled-whole"
+    )
     forward = torch.compile(nn.Sequential(model, nn.ReLU()), backend="eager", fullgraph=True)
 profiler = torch.profiler.profile(
-    activities=[torch.profiler.ProfilerActivity.CPU], schedule=torch.profiler.schedule(wait=1, warmup=1, active=2)
+    activities=[torch.profiler.ProfilerActivity.CPU],
+    schedule=torch.profiler.schedule(wait=1, warmup=1, active=2),
 )
 if KIND == "profiler":
     profiler.start()
@@ -43,7 +48,9 @@ for iteration in range(10):
     if sys.argv[2:] == ["start at 7"]:
         gputape.start() if iteration == 7 else time.sleep(0.1)
     with torch.profiler.record_function(f"iteration {iteration}"):
-        loss = forward(torch.ones(4)).sum() * (float("inf") if KIND == "scaler" and iteration % 3 == 0 else 1)
+        loss = forward(torch.ones(4)).sum() * (
+            float("inf") if KIND == "scaler" and iteration % 3 == 0 else 1
+        )
         scaler.scale(loss).backward()
     if KIND == "scaler":
         scaler.step(optimizer)
@@ -63,4 +70,6 @@ if KIND == "profiler":
     profiler.stop()
 
 counters = sys.modules["torch._dynamo.utils"].counters if KIND.startswith("compiled") else {}
-print(json.dumps({name: dict(counters.get(name, {})) for name in ("frames", "stats", "graph_break")}))
+print(
+    json.dumps({name: dict(counters.get(name, {})) for name in ("frames", "stats", "graph_break")})
+)

@@ -23,14 +23,23 @@ def made_by(name, *arguments):
 
 
 class Gpu(ctypes.Structure):
-    _fields_ = (*((name, c_void_p) for name in ("run", "wait", "stream", "gemm")), ("gemm_ns", c_uint64))
+    _fields_ = (
+        *((name, c_void_p) for name in ("run", "wait", "stream", "gemm")),
+        ("gemm_ns", c_uint64),
+    )
 
     def __init__(self, gemm_ns=2000):
         call("cuInit", 0)
         call("cuCtxSetCurrent", made_by("cuDevicePrimaryCtxRetain", 0))
-        module = made_by("cuModuleLoadData", b".version 7" + b"".join(b".entry %s(" % k for k in KERNELS))
-        gemm, self.plain, self.all_reduce = (made_by("cuModuleGetFunction", module, k) for k in KERNELS)
-        functions = (ctypes.cast(f, c_void_p) for f in (driver.cuLaunchKernel, driver.cuStreamSynchronize))
+        module = made_by(
+            "cuModuleLoadData", b".version 7" + b"".join(b".entry %s(" % k for k in KERNELS)
+        )
+        gemm, self.plain, self.all_reduce = (
+            made_by("cuModuleGetFunction", module, k) for k in KERNELS
+        )
+        functions = (
+            ctypes.cast(f, c_void_p) for f in (driver.cuLaunchKernel, driver.cuStreamSynchronize)
+        )
         super().__init__(*functions, made_by("cuStreamCreate", 0), gemm, gemm_ns)
 
     def attach_to_operators(self):
@@ -41,11 +50,15 @@ class Gpu(ctypes.Structure):
 
     def launch(self, nanoseconds=2000):
         arguments = (c_void_p * 1)(ctypes.addressof(duration := c_uint64(nanoseconds)))
-        driver.cuLaunchKernel(self.plain, 1, 1, 1, 32, 1, 1, 0, c_void_p(self.stream), arguments, None)
+        driver.cuLaunchKernel(
+            self.plain, 1, 1, 1, 32, 1, 1, 0, c_void_p(self.stream), arguments, None
+        )
         return duration
 
     def collective(self, nanoseconds, sequence, rank, size):
-        self.launcher.launch_collective(self.all_reduce, c_uint64(nanoseconds), c_uint64(sequence), rank, size)
+        self.launcher.launch_collective(
+            self.all_reduce, c_uint64(nanoseconds), c_uint64(sequence), rank, size
+        )
 
     def synchronize(self):
         call("cuCtxSynchronize")

@@ -28,7 +28,7 @@ class Größe:
         [launch() for _ in range(2)]
 
 
-def 递归(depth):
+def 递归(depth):  # noqa: N802
     return (
         launch()
         if depth == 0
@@ -52,4 +52,8 @@ thread = threading.Thread(target=lambda: (simulated_gpu.call("cuCtxSetCurrent", 
 thread.start()
 thread.join()
 gpu.synchronize()
-print(json.dumps([[f"{f.filename}({f.lineno}): {f.name}" for f in reversed(stack)] for stack in stacks]))
+print(
+    json.dumps(
+        [[f"{f.filename}({f.lineno}): {f.name}" for f in reversed(stack)] for stack in stacks]
+    )
+)

@@ -73,12 +73,16 @@ if MODE == "graph":
     train(lambda: (replay(), static_loss)[1])
 elif MODE == "thread":
     context = simulated_gpu.made_by("cuCtxGetCurrent")
-    thread = threading.Thread(target=lambda: (simulated_gpu.call("cuCtxSetCurrent", context), train(forward_and_backward)))
+    thread = threading.Thread(
+        target=lambda: (simulated_gpu.call("cuCtxSetCurrent", context), train(forward_and_backward))
+    )
     thread.start()
     thread.join()
 else:
     cpu = [torch.profiler.ProfilerActivity.CPU]
-    profiler = torch.profiler.profile(activities=cpu, record_shapes=True) if MODE == "profiled" else None
+    profiler = (
+        torch.profiler.profile(activities=cpu, record_shapes=True) if MODE == "profiled" else None
+    )
     with profiler or contextlib.nullcontext():
         train(forward_and_backward)
     if profiler:

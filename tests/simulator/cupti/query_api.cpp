@@ -64,7 +64,8 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
   return place.context != 0 ? answer(id, place.device) : CUPTI_ERROR_INVALID_CONTEXT;
 }
 
-CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*per_thread*/, uint32_t* id) {
+CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*per_thread*/,
+                               uint32_t* id) {
   return answer(id, id_of(stream));
 }
 

@@ -33,7 +33,8 @@ template <class Body>
 CUresult traced_call(Api api, const char* function, const Body& body, const char* kernel,
                      const void* parameters) {
   static const uint32_t id = call_id(api, function);  // One per lambda type, so one per function.
-  OpenCall open{.call = {.api = api, .id = id}, .name = function, .kernel = kernel, .parameters = parameters};
+  OpenCall open{
+      .call = {.api = api, .id = id}, .name = function, .kernel = kernel, .parameters = parameters};
   begin_call(open);
   CUresult result = CUDA_SUCCESS;
   try {
@@ -54,7 +55,8 @@ template <class Body>
 CUresult driver_call(const char* function, const Body& body, const char* kernel = nullptr,
                      const void* parameters = nullptr) {
   const CUresult status = driver_status();
-  return status == CUDA_SUCCESS ? traced_call(Api::Driver, function, body, kernel, parameters) : status;
+  return status == CUDA_SUCCESS ? traced_call(Api::Driver, function, body, kernel, parameters)
+                                : status;
 }
 
 }  // namespace cudasim

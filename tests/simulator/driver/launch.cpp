@@ -22,10 +22,12 @@ std::array<int32_t, 3> dimensions(unsigned int x, unsigned int y, unsigned int z
   return {static_cast<int32_t>(x), static_cast<int32_t>(y), static_cast<int32_t>(z)};
 }
 
-// A kernel called spin, or NAME_spin, runs for as many nanoseconds as its first, 64-bit, argument says.
+// A kernel called spin, or NAME_spin, runs for as many nanoseconds as its first, 64-bit, argument
+// says.
 Nanos duration(const Work& kernel, void** arguments) {
   const std::string_view name = kernel.name;
-  if (arguments != nullptr && (name == "spin" || name.ends_with("_spin") || name.starts_with("_Z4spin"))) {
+  if (arguments != nullptr &&
+      (name == "spin" || name.ends_with("_spin") || name.starts_with("_Z4spin"))) {
     Nanos requested = 0;
     std::memcpy(&requested, arguments[0], sizeof requested);
     return std::max(requested, kShortestKernel);
@@ -109,9 +111,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int g
                         void** arguments, void** /*extra*/) {
   const CUlaunchConfig config{grid_x,  grid_y,       grid_z, block_x, block_y,
                               block_z, shared_bytes, stream, nullptr, 0};
-  const cuLaunchKernel_params parameters{function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                         shared_bytes, stream, arguments, nullptr};
-  return driver_call(__func__, [&] { launch(config, function, arguments); }, name_of(function), &parameters);
+  const cuLaunchKernel_params parameters{function, grid_x,    grid_y,  grid_z,
+                                         block_x,  block_y,   block_z, shared_bytes,
+                                         stream,   arguments, nullptr};
+  return driver_call(
+      __func__, [&] { launch(config, function, arguments); }, name_of(function), &parameters);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,

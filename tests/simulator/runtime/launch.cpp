@@ -43,8 +43,10 @@ cudaError_t cudaLaunchKernel(const void* host_stub, dim3 grid, dim3 block, void*
                              size_t shared_bytes, cudaStream_t stream) {
   const cudaLaunchConfig_t config{grid, block, shared_bytes, stream, nullptr, 0};
   CUfunction kernel = find_kernel(host_stub);
-  const cudaLaunchKernel_v7000_params parameters{host_stub, grid, block, arguments, shared_bytes, stream};
-  return runtime_call(__func__, [&] { return launch(kernel, config, arguments); }, name_of(kernel), &parameters);
+  const cudaLaunchKernel_v7000_params parameters{host_stub, grid,         block,
+                                                 arguments, shared_bytes, stream};
+  return runtime_call(
+      __func__, [&] { return launch(kernel, config, arguments); }, name_of(kernel), &parameters);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* host_stub,
@@ -98,8 +100,10 @@ cudaError_t __cudaLaunchKernel(const void* handle, dim3 grid, dim3 block, void**
   CUfunction kernel = find_kernel(handle);
   // Which of its two ids real CUPTI reports has not been seen.
   const char* function = settings().new_launch_id ? __func__ : "cudaLaunchKernel";
-  const cudaLaunchKernel_v7000_params parameters{handle, grid, block, arguments, shared_bytes, stream};
-  return runtime_call(function, [&] { return launch(kernel, config, arguments); }, name_of(kernel), &parameters);
+  const cudaLaunchKernel_v7000_params parameters{handle,    grid,         block,
+                                                 arguments, shared_bytes, stream};
+  return runtime_call(
+      function, [&] { return launch(kernel, config, arguments); }, name_of(kernel), &parameters);
 }
 
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

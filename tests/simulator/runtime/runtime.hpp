@@ -18,7 +18,8 @@ cudaError_t contextless_call(const char* function, const Body& body, const char*
                              const void* parameters = nullptr) {
   const cudaError_t status = start_runtime();
   if (status != cudaSuccess) return remember(status);
-  return remember(static_cast<cudaError_t>(traced_call(Api::Runtime, function, body, kernel, parameters)));
+  return remember(
+      static_cast<cudaError_t>(traced_call(Api::Runtime, function, body, kernel, parameters)));
 }
 
 template <class Body>
