@@ -11,10 +11,12 @@ catch2_main = declare_dependency(
   include_directories: project_includes,
 )
 
+kept_recordings = meson.project_source_root() / 'tests' / 'compatibility' / 'recordings'
+
 # One program for each part: its sources, and what they test.
 unit_tests = {
   'segment': [files('segment_decoder_test.cpp', 'segment_round_trip_test.cpp'), writers],
-  'timeline': [files('timeline_test.cpp'), timeline],
+  'timeline': [files('fixtures_test.cpp', 'timeline_test.cpp'), timeline],
   'kineto': [
     files('kineto_file_test.cpp', 'kineto_json_test.cpp', 'kineto_trace_test.cpp'),
     kineto_import,
@@ -27,6 +29,7 @@ foreach name, parts : unit_tests
     executable(
       name + '_test',
       parts[0],
+      cpp_args: '-DKEPT_RECORDINGS="@0@"'.format(kept_recordings),
       dependencies: [catch2_main, parts[1]],
       override_options: ['optimization=0'],
     ),

@@ -1,0 +1,76 @@
+"""usage: python -m tests.compatibility.record
+
+Keeps recordings made by this version, on the simulator, with what it says of them. Run it for a
+release that adds a record kind or a column. What an earlier version made is never replaced.
+"""
+
+import functools
+import gzip
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from scripts import downloads
+from tests.compatibility.answers import answers_for
+from tests.support.build_folder import BuildFolder
+from tests.support.jobs import Tape, wait_until
+from tests.support.torch_jobs import SCRIPTS, TorchTape, build_launcher
+
+HOUR = 3600 * 10**9
+
+
+def graphs(tape: Tape, scratch: Path) -> None:
+    program = shutil.copy(tape.build.example("pipeline"), scratch)
+    tape.with_variables(GPUTAPE_TRACE="+api-all,+alloc").traced.run(program)
+
+
+def copies(tape: Tape, scratch: Path) -> None:
+    program = shutil.copy(tape.build.program("scenarios"), scratch)
+    for scenario in ("basic", "peer", "threads", "nvtx"):
+        tape.with_variables(GPUTAPE_TRACE="+native").traced.run(program, scenario)
+    tape.with_variables(CUDASIM_DROP_EVERY=10).traced.run(program, "launches", 30)
+
+
+def hang(tape: Tape, scratch: Path) -> None:
+    settings = {"GPUTAPE_HANG_TIMEOUT": "300ms", "GPUTAPE_STEPS": "1:", "RANK": 3}
+    with tape.with_variables(**settings).start() as job:
+        for order, count in (("steps", 3), ("validate", 1), ("open", 1), ("queue", HOUR)):
+            job.do(order, count)
+        print("sync 0", file=job.process.stdin, flush=True)
+        wait_until(lambda: tape.written("kernel") and "gputape hang" in str(tape.process()))
+
+
+def pytorch(tape: Tape, scratch: Path) -> None:
+    (scratch / "venv").symlink_to(downloads.TORCH.folder)
+    python = scratch / "venv" / "bin" / "python"
+    host = tape.with_environment(tape.build.host_environment(scratch))
+    scripts = shutil.copytree(SCRIPTS, scratch / "scripts")
+    environment = TorchTape.of(host, python, build_launcher(python, scratch)).environment(
+        trace="+shapes,+python,+modules", steps="1:2"
+    )
+    environment.with_variables(PYTHONPATH=scripts).run(python, scripts / "transformer.py", "eager")
+
+
+def main() -> None:
+    build = BuildFolder()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        # A recording has the paths of the job's binaries, which should not be a checkout's.
+        simulator = shutil.copytree(build.simulator, scratch / "simulator", symlinks=True)
+        host = build.host_environment(scratch)
+        gputape = functools.partial(host.run, build.gputape)
+        kept = Path(__file__).with_name("recordings") / gputape("--version").stdout.split()[1]
+        kept.mkdir(parents=True)
+        for make in (graphs, copies, hang, pytorch):
+            folder = scratch / make.__name__
+            make(Tape(host.with_libraries(simulator), build, gputape, folder), scratch)
+            for segment in folder.glob("*/*.tape"):
+                (kept / segment.parent.relative_to(scratch)).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(segment, kept / segment.relative_to(scratch))
+            answers = json.dumps(answers_for(gputape, kept / folder.name)).encode()
+            (kept / f"{folder.name}.json.gz").write_bytes(gzip.compress(answers, mtime=0))
+
+
+if __name__ == "__main__":
+    main()
