@@ -1,13 +1,14 @@
-pipeline_object = custom_target(
-  input: 'pipeline.cu',
-  output: 'pipeline.o',
-  depfile: 'pipeline.d',
-  command: nvcc_compile,
-)
-executable(
-  'pipeline',
-  pipeline_object,
-  dependencies: shared_cudart,
-  build_rpath: cuda_library_folder,
-  link_language: 'cpp',
-)
+foreach name : ['pipeline', 'server']
+  executable(
+    name,
+    custom_target(
+      input: name + '.cu',
+      output: name + '.o',
+      depfile: name + '.d',
+      command: nvcc_compile,
+    ),
+    dependencies: shared_cudart,
+    build_rpath: cuda_library_folder,
+    link_language: 'cpp',
+  )
+endforeach
