@@ -178,9 +178,11 @@ int run_run(const RunOptions& options) {
                   [&](const fs::path& folder) { return folders_before.contains(folder); });
     note_end(new_folders, end);
     const bool was_told_why = obstacle || (link != nullptr && link->warnings != 0);
-    if (!settings.quiet && !new_folders.empty()) {
+    // A launcher may start one of us for each rank.
+    const bool speaks = !settings.quiet && rank_from_environment().value_or(0) == 0;
+    if (speaks && !new_folders.empty()) {
       say_what_next(settings.output, new_folders.size());
-    } else if (!settings.quiet && !was_told_why) {
+    } else if (speaks && !was_told_why) {
       tell(
           "nothing was recorded, as no process started CUDA or called NVTX; if one should have, "
           "try gputape doctor, or --cpu for PyTorch on the CPU");

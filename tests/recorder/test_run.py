@@ -116,3 +116,10 @@ def test_the_job_inherits_the_signal_state_and_no_files(tape, run):
         tape.untraced.run("nohup", *run, "--", *look).stdout
         == tape.untraced.run("nohup", *look).stdout
     )
+
+
+def test_of_many_ranks_only_the_first_says_what_to_type_next(tape, build):
+    command = (build.gputape, "run", "-o", "run", "--", build.program("scenarios"), "launches", 1)
+    said = [tape.untraced.with_variables(RANK=rank).run(*command).stderr for rank in (0, 1)]
+    assert "gputape summary" in said[0]
+    assert said[1] == ""
