@@ -242,3 +242,9 @@ def test_importing_on_the_way_leaves_nothing_behind(build, bare, written, tmp_pa
         in alone.run(build.gputape, "convert", path, "-o", path, status=1).stderr
     )
     assert list((tmp_path / "tmp").iterdir()) == []
+
+
+def test_kernels_with_the_same_short_name_are_told_apart(tape, build, gputape):
+    tape.record(build.example("pipeline"))
+    rows = [row for row in gputape("summary", "run").stdout.splitlines() if " blur" in row]
+    assert len({row[row.index("blur") :] for row in rows}) == 2
