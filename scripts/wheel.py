@@ -55,7 +55,7 @@ def bundle(binary: Path, toolchain: Path, private: Path) -> None:
         run(patchelf, "--force-rpath", "--set-rpath", place, binary)
     for name in others:
         if not (private / name).exists():
-            shutil.copy(toolchain / "lib" / name, private / name)
+            run("strip", "--strip-debug", toolchain / "lib" / name, "-o", private / name)
             bundle(private / name, toolchain, private)
 
 
