@@ -9,6 +9,7 @@ def test_kernels_are_recorded(cuda, libtrace, build, gputape, tmp_path):
 import functools
 import importlib.util
 import json
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -30,6 +31,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--matrix", action="store_true", help="use three Pythons and PyTorches")
     parser.addoption("--packages", action="store_true", help="build and try the wheels too")
     parser.addoption("--require-tools", action="store_true", help="fail if a tool is missing")
+
+
+def pytest_configure() -> None:
+    # A background job and nohup ignore these, and the programs that we signal would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -45,13 +45,14 @@ def test_a_run_a_process_and_a_segment_are_recordings(recording, gputape):
         ("empty.tape", "empty.tape is empty"),
         ("photos", "photos is not a gputape recording"),
         ("photos/cat.jpg", "cat.jpg is not a gputape recording"),
-        ("in-0.json", "`gputape import` makes one"),
+        ("renamed", "`gputape import` makes one"),
         ("newer.tape", "format version 99, and this gputape reads up to version 1"),
     ],
 )
 def test_bad_recording_is_named(command, name, cause, recording, gputape, tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "empty.tape").touch()
+    (tmp_path / "in-0.json").rename(tmp_path / "renamed")
     (tmp_path / "photos").mkdir()
     (tmp_path / "photos" / "cat.jpg").write_bytes(b"\xff\xd8" * 100)
     data = next(recording.glob("*/*.tape")).read_bytes()

@@ -22,8 +22,8 @@ def test_it_says_what_to_type_next(tape, build, tmp_path):
     command = (build.program("scenarios"), "basic")
     done = tape.untraced.run(build.gputape, "run", "-o", "my run", "--", *command)
     assert done.stdout == tape.untraced.run(*command).stdout
-    _, info, convert = done.stderr.splitlines()
-    assert "12 kernel" in tape.gputape(*shlex.split(info)[2:]).stdout
+    _, summary, convert = done.stderr.splitlines()
+    assert "Memcpy HtoD" in tape.gputape(*shlex.split(summary)[2:]).stdout
     tape.gputape(*shlex.split(convert)[2:])
     assert (tmp_path / "trace.json.gz").exists()
 

@@ -12,12 +12,12 @@ SPIN = "spin(unsigned long long)"
 
 def test_each_segment_is_small_and_converts_alone(tape):
     rotating = tape.with_variables(GPUTAPE_SEGMENT_SIZE="10KB")
-    assert len(rotating.whole_trace("scenarios", "launches", 5000).launches()) == 5000
+    assert len(rotating.whole_trace("scenarios", "launches", 10_000).launches()) == 10_000
     segments = tape.segments()
     assert len(segments) >= 3
     assert max(segment.stat().st_size for segment in segments) <= 11_000
     alone = [traces.convert(tape.gputape, segment) for segment in segments]
-    assert sum(trace.names("kernel")[SPIN] for trace in alone) == 5000
+    assert sum(trace.names("kernel")[SPIN] for trace in alone) == 10_000
     assert all(trace.top["deviceProperties"] for trace in alone[1:])
 
 
@@ -64,13 +64,13 @@ def test_on_segment_gets_each_finished_segment_as_an_argument(tape, tmp_path):
         GPUTAPE_SEGMENT_SIZE="10KB", GPUTAPE_ON_SEGMENT=upload, TO=shipped
     )
     # The command holds standard error open, so this returns once the last one has ended.
-    noise = shipping.record("scenarios", "launches", 5000).split()
+    noise = shipping.record("scenarios", "launches", 10_000).split()
     assert noise == ["noise"] * len(list(shipped.glob("*.tape"))) and len(noise) >= 3
     assert odd.segments() == [] and not (tmp_path / "spliced").exists()
     variables = (shipped / "env").read_text()
     assert "libtrace" not in variables and "GPUTAPE_" not in variables
     [process] = traces.processes(tape.gputape, shipped)
-    assert (process["counts"]["kernel"], process["complete"]) == (5000, True)
+    assert (process["counts"]["kernel"], process["complete"]) == (10_000, True)
 
 
 def test_an_on_segment_command_that_fails_is_reported(tape):

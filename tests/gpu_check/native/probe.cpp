@@ -167,6 +167,7 @@ void exit_unsynchronized() {
 void exit_busy() {
   exit_idle();
   launch_spin(kLong, nullptr);
+  std::this_thread::sleep_for(kSettlingTime);  // So that the kernel has started.
 }
 
 // Logs how a forked child ends: its exit status, or minus the signal. SIGALRM means that it hung.
