@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <span>
-#include <thread>
 
 #include "tools/errors.hpp"
 #include "tools/findings.hpp"
 #include "tools/kineto/import_trace.hpp"
+#include "tools/parallel.hpp"
 #include "tools/time_range.hpp"
 #include "tools/words.hpp"
 
@@ -96,16 +95,10 @@ std::vector<std::string> Inputs::import_traces() {
   const TemporaryFolder& folder = imports_.emplace();
   std::vector<kineto::ImportedTrace> imported(traces_.size());
   std::atomic<size_t> next{0};
-  std::vector<std::future<void>> threads(std::clamp<size_t>(
-      std::thread::hardware_concurrency(), 1, std::min(kMostThreads, traces_.size())));
-  for (std::future<void>& thread : threads) {
-    thread = std::async(std::launch::async, [&] {
-      for (size_t index = next++; index < traces_.size(); index = next++)
-        imported[index] = kineto::import_trace(traces_[index], folder.path());
-    });
-  }
-  for (const std::future<void>& thread : threads) thread.wait();
-  for (std::future<void>& thread : threads) thread.get();
+  in_parallel(threads_for(traces_.size(), kMostThreads), [&](size_t /*thread*/) {
+    for (size_t index = next++; index < traces_.size(); index = next++)
+      imported[index] = kineto::import_trace(traces_[index], folder.path());
+  });
   folder.note_contents();
   for (const kineto::ImportedTrace& trace : imported) {
     for (const std::string& warning : trace.warnings) tell(warning);

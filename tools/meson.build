@@ -36,6 +36,7 @@ timeline_dependencies = [
   dependency('RapidJSON'),
   dependency('libdw'),
   dependency('libelf'),
+  threads,
 ]
 timeline = declare_dependency(
   link_with: static_library('timeline', timeline_sources, dependencies: timeline_dependencies),

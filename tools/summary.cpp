@@ -203,7 +203,8 @@ void print_many(const Analysis& analysis, const Inputs& inputs) {
 std::string distinct_name(const Row& row, std::span<const Row> earlier, Grouping by) {
   constexpr size_t kLongestExcerpt = 32;
   std::string name = row.shown_name(by);
-  const auto twin = std::ranges::find(earlier, name, [&](const Row& other) { return other.shown_name(by); });
+  const auto twin =
+      std::ranges::find(earlier, name, [&](const Row& other) { return other.shown_name(by); });
   if (twin == earlier.end()) return name;
   const size_t differs = std::ranges::mismatch(row.name, twin->name).in1 - row.name.begin();
   const size_t word = differs == 0 ? 0 : row.name.find_last_of("<(, :", differs - 1) + 1;
@@ -230,7 +231,8 @@ void print_rows(const Analysis& analysis, Grouping by, size_t top) {
   for (const Row& row : std::span(rows).first(std::min(top, rows.size()))) {
     table.emplace_back();
     add({duration_text(row.gpu), share_text(row.gpu, total), number_text(row.count)},
-        {duration_text(row.cpu), number_text(row.calls)}, distinct_name(row, {rows.data(), &row}, by));
+        {duration_text(row.cpu), number_text(row.calls)},
+        distinct_name(row, {rows.data(), &row}, by));
   }
   print_table(table);
   if (rows.size() > top)

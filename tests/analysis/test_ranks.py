@@ -1,5 +1,7 @@
 """Many ranks on one timeline."""
 
+import json
+import os
 import random
 import sys
 from collections import defaultdict
@@ -34,6 +36,17 @@ def test_dlrm_merges_with_no_faults_and_loads_in_hta_by_rank(
     assert temporal_breakdown(*files) == temporal_breakdown(
         *(folder / f"rank{rank}.json.gz" for rank in (1, 4, 5))
     )
+
+
+def test_ranks_read_side_by_side_give_the_answers_of_one_core(gputape, bare, build, written):
+    def events(rank):
+        return [all_reduce(n, n * 100 + rank * 10, n * 100 + 90, "0") for n in range(2000)]
+
+    paths = [written(events(rank), f"rank{rank}", rank) for rank in range(5)]
+    one_core = ("taskset", "-c", min(os.sched_getaffinity(0)), build.gputape)
+    alone = bare.run(*one_core, "summary", "--json", *paths).stdout
+    assert json.loads(alone)["collectives"]["matched"] == 2000
+    assert gputape("summary", "--json", *paths).stdout == alone
 
 
 def test_a_rank_with_no_steps_gets_one_for_tensorboard(gputape, written, tmp_path):

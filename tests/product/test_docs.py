@@ -1,7 +1,7 @@
 """The manual's commands and links.
 
-Each line of an `sh` block runs here. `bash` blocks install or need a daemon, and have tests of their
-own. The launchers and the training script are stand-ins, so that a page takes seconds.
+Each line of an `sh` block runs here. `bash` blocks install or need a daemon, and have tests of
+their own. The launchers and the training script are stand-ins, so that a page takes seconds.
 """
 
 import contextlib

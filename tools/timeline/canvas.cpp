@@ -8,10 +8,11 @@ constexpr uint32_t kFirstSparePid = 5'000'000;
 
 }  // namespace
 
-Canvas::Canvas(const Recording& recording, Span window)
+Canvas::Canvas(const Recording& recording, Span window, bool is_seen)
     : base_time_(recording.base_time),
       window_(window),
       has_many_processes_(recording.processes.size() > 1),
+      is_seen_(is_seen),
       next_pid_(kFirstSparePid) {}
 
 // Viewers take pid and tid 0 for the idle task, and hold both in an int32.

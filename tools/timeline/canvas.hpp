@@ -12,11 +12,13 @@ namespace gputape {
 // What the timelines of all processes draw on: the current output, and the ids that must be unique.
 class Canvas {
  public:
-  Canvas(const Recording& recording, Span window);
+  Canvas(const Recording& recording, Span window, bool is_seen);
 
   [[nodiscard]] Nanoseconds base_time() const { return base_time_; }
   [[nodiscard]] Span window() const { return window_; }
   [[nodiscard]] bool has_many_processes() const { return has_many_processes_; }
+  // If not, what only a writer would use can be left out.
+  [[nodiscard]] bool is_seen() const { return is_seen_; }
 
   void draw_on(TraceWriter& writer) {
     writer_ = &writer;
@@ -42,6 +44,7 @@ class Canvas {
   const Nanoseconds base_time_;
   const Span window_;
   const bool has_many_processes_;
+  const bool is_seen_;
   TraceWriter* writer_ = nullptr;
   uint32_t part_ = 0;
   std::unordered_set<uint32_t> host_pids_;

@@ -21,6 +21,8 @@ class Destination {
 
   // Valid until the next call. Whoever implements this also finishes the writers.
   virtual TraceWriter& next_writer() = 0;
+  // If the writer keeps nothing, processes are read side by side, so watchers must share no state.
+  [[nodiscard]] virtual bool is_seen() const { return true; }
   [[nodiscard]] virtual bool may_fill_up() const { return false; }
   [[nodiscard]] virtual bool is_full() const { return false; }
   // Asked once for each process, in order.
@@ -35,6 +37,7 @@ class Destination {
 class Undrawn : public Destination, TraceWriter {
  public:
   TraceWriter& next_writer() override { return *this; }
+  [[nodiscard]] bool is_seen() const override { return false; }
   void note_progress(uint64_t done, uint64_t total) override { progress_.show(done, total); }
   void hide_progress() { progress_.hide(); }
 

@@ -186,7 +186,9 @@ void HostSide::add_range(const Range& range, LoadedBlock& block, LoadedBlock::De
   const bool is_numbered = !process_.is_imported() && item.kind == Range::kKind;
   const uint64_t external_id =
       is_numbered ? block.records_before + item.row + 1 : range.external_id;
-  const Details* const stored = range.args.view.empty() ? nullptr : &stored_.of(range.args.view);
+  const std::string_view args = range.args.view;
+  const bool needs_args = canvas_.is_seen() ? !args.empty() : Collective::may_be_in(args);
+  const Details* const stored = needs_args ? &stored_.of(args) : nullptr;
 
   ThreadOperators::Opened opened;
   if (derived.detail == kIsAnnotation &&

@@ -7,6 +7,8 @@
 namespace gputape {
 namespace {
 
+constexpr std::string_view kCollectiveName = "Collective name";
+
 std::optional<uint64_t> count_at(const Members& args, std::string_view key) {
   if (const auto* count = find_arg<uint64_t>(args, key)) return *count;
   const auto* number = find_arg<int64_t>(args, key);
@@ -25,8 +27,12 @@ Site::Site(std::string module_path, std::string file_and_line)
   if (!line.empty()) place.args.push_back({"line", line});
 }
 
+bool Collective::may_be_in(std::string_view json) {
+  return json.find(kCollectiveName) != std::string_view::npos;
+}
+
 std::shared_ptr<const Collective> Collective::in(const Members& args) {
-  const auto* name = find_arg<std::string>(args, "Collective name");
+  const auto* name = find_arg<std::string>(args, kCollectiveName);
   if (name == nullptr) return nullptr;
   const auto text_at = [&](std::string_view key) {
     const auto* text = find_arg<std::string>(args, key);

@@ -29,6 +29,8 @@ struct Site {
 };
 
 struct Collective {
+  // Cheaper than parsing the args to find out.
+  static bool may_be_in(std::string_view json);
   // Null unless the args are those of one.
   static std::shared_ptr<const Collective> in(const Members& args);
 
