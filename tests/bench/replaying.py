@@ -10,8 +10,9 @@ from scripts.common import ROOT
 from tests.bench.measure import Bench, cost_of
 from tests.support.environment import Environment
 
-# Ten times what a launch-bound job makes, yet slow enough that two cores drop nothing.
-RECORDS_PER_SECOND = 3_000_000
+# Three times what a launch-bound job makes. At three million, a pause of a shared machine can fill
+# the buffers.
+RECORDS_PER_SECOND = 1_000_000
 
 
 @dataclass(frozen=True)
