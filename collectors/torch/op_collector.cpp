@@ -64,6 +64,26 @@ ThreadQueue& OpCollector::own_queue() {
   return queue != nullptr ? *queue : *queues_.add_for_current_thread();
 }
 
+// The event is made in its place: copying one that was just written field by field stalls the CPU.
+bool OpCollector::enqueue(const auto& make_event, std::string_view name, std::string_view args) {
+  name = name.substr(0, kLongestName);
+  const size_t size = sizeof(Event) + padded(name.size() + args.size());
+  ThreadQueue& queue = own_queue();
+  auto* room = reinterpret_cast<char*>(queue.reserve(size));
+  if (room == nullptr) {
+    if (const Timed times = make_event().times; times.end != 0)
+      host_.losses().add(LossReason::MemoryLimit, 1, times);
+    return false;
+  }
+  Event& event = *new (room) Event(make_event());
+  event.name_size = static_cast<uint32_t>(name.size());
+  event.args_size = static_cast<uint32_t>(args.size());
+  name.copy(room + sizeof event, name.size());
+  args.copy(room + sizeof event + name.size(), args.size());
+  queue.commit(size);
+  return true;
+}
+
 void OpCollector::begin(const Op& op, Notes& notes) {
   if (stopped_.load(std::memory_order_relaxed)) return;
   notes.collector = this;
@@ -93,12 +113,15 @@ void OpCollector::begin(const Op& op, Notes& notes) {
   notes.thread = own_queue().thread();
   notes.start = read_clock(clock_);
   if (!is_annotation) return;
-  const Event begun{.times = {notes.start, 0},
-                    .id = ++last_id_,
-                    .thread = notes.thread,
-                    .is_annotation = true,
-                    .ends_elsewhere = op.is_async()};
-  if (enqueue(begun, name, {})) notes.id = begun.id;
+  const uint64_t id = ++last_id_;
+  const auto begun = [&] {
+    return Event{.times = {notes.start, 0},
+                 .id = id,
+                 .thread = notes.thread,
+                 .is_annotation = true,
+                 .ends_elsewhere = op.is_async()};
+  };
+  if (enqueue(begun, name, {})) notes.id = id;
 }
 
 void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope,
@@ -143,42 +166,26 @@ void OpCollector::end(const Op& op, const Notes& notes) {
     const Origin origin = is_backward && scope->forward != Origin() ? scope->forward : notes.origin;
     const uint64_t sequence = is_backward ? scope->sequence : op.sequence_number() + 1;
     const uint64_t autograd_thread = is_backward ? scope->autograd_thread : op.thread();
-    enqueue({.times = {notes.start, now},
-             .id = notes.id,
-             .sequence = sequence,
-             .autograd_thread = sequence == 0 ? 0 : autograd_thread,
-             .python = origin.python,
-             .module = origin.module,
-             .thread = notes.thread,
-             .is_annotation = op.is_user_annotation(),
-             .is_backward = is_backward,
-             .is_collective = op.is_collective(),
-             .ends_elsewhere = op.is_async() || own_queue().thread() != notes.thread},
-            name, scope != nullptr ? scope->args : std::string_view());
+    const auto ended = [&] {
+      return Event{.times = {notes.start, now},
+                   .id = notes.id,
+                   .sequence = sequence,
+                   .autograd_thread = sequence == 0 ? 0 : autograd_thread,
+                   .python = origin.python,
+                   .module = origin.module,
+                   .thread = notes.thread,
+                   .is_annotation = op.is_user_annotation(),
+                   .is_backward = is_backward,
+                   .is_collective = op.is_collective(),
+                   .ends_elsewhere = op.is_async() || own_queue().thread() != notes.thread};
+    };
+    enqueue(ended, name, scope != nullptr ? scope->args : std::string_view());
   }
   if (notes.step_role != StepRole::None) {
     wiring_.steps().range_ended(notes.step_role, name);
   } else if (name == kScaleUpdate) {
     wiring_.steps().gradient_scale_updated();
   }
-}
-
-bool OpCollector::enqueue(Event event, std::string_view name, std::string_view args) {
-  name = name.substr(0, kLongestName);
-  event.name_size = static_cast<uint32_t>(name.size());
-  event.args_size = static_cast<uint32_t>(args.size());
-  const size_t size = sizeof event + padded(name.size() + args.size());
-  ThreadQueue& queue = own_queue();
-  auto* room = reinterpret_cast<char*>(queue.reserve(size));
-  if (room == nullptr) {
-    if (event.times.end != 0) host_.losses().add(LossReason::MemoryLimit, 1, event.times);
-    return false;
-  }
-  std::memcpy(room, &event, sizeof event);
-  name.copy(room + sizeof event, name.size());
-  args.copy(room + sizeof event + name.size(), args.size());
-  queue.commit(size);
-  return true;
 }
 
 bool OpCollector::drain(RecordSink& sink) {

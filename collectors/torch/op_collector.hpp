@@ -62,7 +62,7 @@ class OpCollector final : public Collector {
   ThreadQueue& own_queue();
   void note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope, Notes& notes);
   static void copy_args(const Op& op, bool wants_shapes, std::string& args);
-  bool enqueue(Event event, std::string_view name, std::string_view args);
+  bool enqueue(const auto& make_event, std::string_view name, std::string_view args);
 
   void handle(const Event& event, std::string_view name, std::string_view args, RecordSink& sink);
   Range to_record(const Event& event, std::string_view name);
