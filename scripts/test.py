@@ -8,6 +8,8 @@ from scripts.common import ROOT, run, say
 
 # AddressSanitizer and ThreadSanitizer cannot share a process, so each gets a build.
 SANITIZED_BUILDS = {"build-asan": "address,undefined", "build-tsan": "thread"}
+# Reports need only line numbers, and instrumented code is slow to optimize.
+SANITIZED_OPTIONS = ("-Db_lundef=false", "-Doptimization=1", "-Ddebug=false", "-Dcpp_args=-g1")
 
 
 def failed_suites(folder: Path, pytest_arguments: list[str]) -> list[str]:
@@ -36,7 +38,7 @@ def main(arguments: list[str]) -> int:
     failures = []
     if "--sanitize" in arguments:
         for name, sanitizers in SANITIZED_BUILDS.items():
-            folder = build(ROOT / name, f"-Db_sanitize={sanitizers}", "-Db_lundef=false")
+            folder = build(ROOT / name, f"-Db_sanitize={sanitizers}", *SANITIZED_OPTIONS)
             failures += failed_suites(folder, pytest_arguments)
     else:
         failures += failed_suites(build(), pytest_arguments)
