@@ -4,8 +4,9 @@ from pathlib import Path
 
 from scripts import downloads
 from scripts.build import build, meson
-from scripts.common import ROOT, run, say
+from scripts.common import CORES, ROOT, run, say
 
+MOST_WORKERS = 4
 # AddressSanitizer and ThreadSanitizer cannot share a process, so each gets a build.
 SANITIZED_BUILDS = {"build-asan": "address,undefined", "build-tsan": "thread"}
 # Reports need only line numbers, and instrumented code is slow to optimize.
@@ -19,9 +20,11 @@ def failed_suites(folder: Path, pytest_arguments: list[str]) -> list[str]:
         env={"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"},
         check=False,
     )
+    # Tests that shared a GPU would stretch each other's kernels.
+    workers = 0 if "--gpu" in pytest_arguments else min(CORES, MOST_WORKERS)
     end_to_end = run(
         downloads.TEST_TOOLS.python,
-        *("-m", "pytest", "--require-tools", *pytest_arguments),
+        *("-m", "pytest", "--require-tools", f"-n{workers}", *pytest_arguments),
         env={"GPUTAPE_BUILD": str(folder)},
         check=False,
     )
