@@ -14,6 +14,7 @@ constexpr TraceSet kFromOperators = {Traced::Steps, Traced::Ops, Traced::Python,
 // A forked child inherits it, with PyTorch's list of observers. It is leaked at exit.
 torch::Observer* observer = nullptr;
 torch::Detail observed_detail = torch::Detail::Annotations;
+std::atomic<bool> is_exiting{false};
 
 }  // namespace
 
@@ -25,7 +26,10 @@ Attribution::Attribution(Recorder& recorder, Wiring& wiring, const steps::StepCo
       settings_(settings),
       find_ops_(find_ops) {}
 
+void Attribution::stop_attaching() { is_exiting = true; }
+
 void Attribution::attach() {
+  if (is_exiting) return;
   for (is_asked_again_ = true; is_asked_again_;) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) return;

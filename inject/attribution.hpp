@@ -24,6 +24,7 @@ class Attribution {
 
   // For any thread, as often as it likes. It takes the loader's lock until all is attached.
   void attach();
+  static void stop_attaching();
   uint64_t optimizer_here(StepRole role) noexcept;
   void on_optimizer_stepped() noexcept;
 

@@ -18,8 +18,11 @@ namespace {
 
 pid_t loaded_in = 0;
 
-void at_exit(int status, void* /*argument*/) {
-  guarded([&] {
+// The last moment for dlopen, which runs a library's constructors again once that has been
+// finalized. A preloaded library is finalized before the others.
+[[gnu::destructor]] void before_libraries_end() {
+  Attribution::stop_attaching();
+  guarded([] {
     Tracer* tracer = Tracer::existing();
     // With --cpu, the user expects no GPU.
     const bool expects_gpu = tracer == nullptr || !tracer->settings().cpu;
@@ -27,7 +30,12 @@ void at_exit(int status, void* /*argument*/) {
       if (const auto cause = why_cuda_never_called())
         print_warning("GPU work was not recorded: " + *cause);
     }
-    if (tracer != nullptr) tracer->on_exit(status);
+  });
+}
+
+void at_exit(int status, void* /*argument*/) {
+  guarded([&] {
+    if (Tracer* tracer = Tracer::existing()) tracer->on_exit(status);
   });
 }
 

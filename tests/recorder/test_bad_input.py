@@ -108,6 +108,21 @@ def test_no_driver(host_tape, linking):
     assert not host_tape.folder.exists()
 
 
+@pytest.mark.simulator
+@pytest.mark.parametrize("linked", ["libcudart.so.13", "libcuda.so.1"])
+def test_looking_for_the_driver_at_exit_runs_no_constructor_twice(host_tape, tmp_path, linked):
+    (tmp_path / "empty.c").write_text("int main(void) { return 0; }")
+    (tmp_path / "once.c").write_text(
+        '#include <stdio.h>\n__attribute__((constructor)) static void once(void) { puts("once"); }'
+    )
+    gcc = ("gcc", "-Wl,--no-as-needed", f"-Wl,-rpath,{tmp_path}", "-L.")
+    host_tape.untraced.run(*gcc, "-shared", "-fPIC", "once.c", "-o", "libonce.so")
+    for library in ("libcudart.so.13", "libcuda.so.1"):
+        host_tape.untraced.run(*gcc, "-shared", "empty.c", "-lonce", "-o", library)
+    host_tape.untraced.run(*gcc, "empty.c", f"-l:{linked}", "-o", "job")
+    assert host_tape.traced.with_libraries(tmp_path).run("./job").stdout == "once\n"
+
+
 def test_a_warning_to_a_closed_pipe_does_not_kill_the_job(host_tape, build):
     reader, writer = os.pipe()
     os.close(reader)
