@@ -141,11 +141,12 @@ void Recorder::finish(int exit_status) {
     const uint64_t done = disk_.done();
     if (!wait_for(kStalledDiskPatience, [&] { return finished() || disk_.done() != done; })) break;
   }
-  if (!finished()) {
-    print_warning("the recording is cut short: the disk did not take the last " +
-                  std::to_string(disk_.queued_records()) +
-                  " records in time; record to a faster disk");
-  }
+  if (finished()) return;
+  const uint64_t queued = disk_.queued_records();
+  print_warning("the recording is cut short: " +
+                (queued == 0 ? "its end was not written in time; check the disk and the CPU's load"
+                             : "the disk did not take the last " + std::to_string(queued) +
+                                   " records in time; record to a faster disk"));
 }
 
 void Recorder::run() {

@@ -45,14 +45,12 @@ def test_a_run_a_process_and_a_segment_are_recordings(recording, gputape):
         ("empty.tape", "empty.tape is empty"),
         ("photos", "photos is not a gputape recording"),
         ("photos/cat.jpg", "cat.jpg is not a gputape recording"),
-        ("renamed", "`gputape import` makes one"),
         ("newer.tape", "format version 99, and this gputape reads up to version 1"),
     ],
 )
 def test_bad_recording_is_named(command, name, cause, recording, gputape, tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "empty.tape").touch()
-    (tmp_path / "in-0.json").rename(tmp_path / "renamed")
     (tmp_path / "photos").mkdir()
     (tmp_path / "photos" / "cat.jpg").write_bytes(b"\xff\xd8" * 100)
     data = next(recording.glob("*/*.tape")).read_bytes()
@@ -62,6 +60,10 @@ def test_bad_recording_is_named(command, name, cause, recording, gputape, tmp_pa
     (line,) = gputape(*command, name, status=1).stderr.splitlines()
     assert cause in line
     assert files_in(tmp_path) == before
+
+
+def test_info_points_from_a_kineto_trace_to_import(recording, gputape):
+    assert "`gputape import` makes one" in gputape("info", "in-0.json", status=1).stderr
 
 
 @pytest.mark.parametrize(

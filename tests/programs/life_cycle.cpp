@@ -40,13 +40,15 @@ void try_to_work() {
 // Returns once each thread has launched. They ignore errors, which begin when the process exits.
 void launch_for_ever() {
   constexpr int kThreads = 3;
+  // Slow enough that a sanitized recorder on a busy machine drops nothing.
+  constexpr uint64_t kSpin = 10 * kShortSpin;
   static std::latch started(kThreads);
   for (int i = 0; i < kThreads; ++i) {
     std::thread([] {
       cudaStream_t stream = make_stream();
       run_spins(1, stream);
       started.count_down();
-      while (true) launch_spin(kShortSpin, stream);
+      while (true) launch_spin(kSpin, stream);
     }).detach();
   }
   started.wait();
