@@ -75,9 +75,11 @@ void Control::run() {
     if (const std::string folder = recorder_.folder(); !folder.empty()) {
       if (answer_requests(folder + control::kFolder)) busy_until = monotonic_now() + kBusySpell;
     }
-    on_tick_();
     const int64_t now = monotonic_now();
     wakeup_.wait_until(now + (now < busy_until ? kBusyPollInterval : kIdlePollInterval));
+    // Not before the first wait. The job's thread is attaching then, and if this one took that
+    // over, the job would run its first operators unobserved.
+    on_tick_();
   }
   is_running_ = false;
 }
