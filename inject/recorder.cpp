@@ -49,13 +49,16 @@ bool only_our_threads_remain() {
 
 }  // namespace
 
-// The rest is for the block being built, zstd and the threads' stacks.
-MemoryShares::MemoryShares(uint64_t limit)
-    : cupti(limit / 16 * 7),
-      thread_queues(limit / 64 * 9),
-      open_ranges(limit / 64 * 3),
-      frames(limit / 16 * 2),
-      disk_queue(limit / 16 * 2) {}
+// The rest is for the block being built and zstd.
+MemoryShares::MemoryShares(uint64_t limit) {
+  constexpr uint64_t kCodeAndStacks = 1'500'000;
+  const uint64_t share = (limit - kCodeAndStacks) / 64;
+  cupti = 28 * share;
+  thread_queues = 9 * share;
+  open_ranges = 3 * share;
+  frames = 8 * share;
+  disk_queue = 8 * share;
+}
 
 Recorder::Recorder(const Settings& settings)
     : settings_(settings),
