@@ -47,7 +47,8 @@ executable(
   dependencies: shared_cudart,
   build_rpath: cuda_library_folder,
 )
-executable('device_count_static', 'device_count.cpp', dependencies: static_cudart)
+# With no driver, only its device code shows that it is a CUDA program.
+executable('device_count_static', 'device_count.cpp', kernels, dependencies: static_cudart)
 executable(
   'cupti_client_linked',
   'cupti_client.cpp',
