@@ -177,6 +177,14 @@ def unsanitized(build: BuildFolder) -> None:
         pytest.skip("a sanitizer changes what this measures")
 
 
+@pytest.fixture(autouse=True)
+def _skip_what_tsan_cannot_run(request: pytest.FixtureRequest) -> None:
+    if marker := request.node.get_closest_marker("no_tsan"):
+        runtime = request.getfixturevalue("build").sanitizer_runtime
+        if runtime is not None and runtime.name.startswith("libtsan"):
+            pytest.skip(marker.args[0])
+
+
 @pytest.fixture(scope="session")
 def torch_launcher(torch_python: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     return build_launcher(torch_python, tmp_path_factory.mktemp("launcher"))

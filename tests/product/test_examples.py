@@ -49,6 +49,7 @@ def test_summary_finds_the_flaw_in_train(torch_tape, gputape, words):
     assert [f"train.py:{flaw} " in text for text in syncs] == ([] if words else [True])
 
 
+@pytest.mark.no_tsan("Gloo is not instrumented, so its atomics pass for races")
 def test_train_ranks(host, build, gputape, torch_python, tmp_path):
     torchrun = (
         torch_python,

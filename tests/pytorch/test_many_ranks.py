@@ -12,6 +12,8 @@ from tests.support import traces
 from tests.support.jobs import wait_until
 from tests.support.torch_jobs import SCRIPTS
 
+pytestmark = pytest.mark.no_tsan("Gloo is not instrumented, so its atomics pass for races")
+
 
 @contextlib.contextmanager
 def torchrun(torch_tape, flaw, **settings):

@@ -132,6 +132,7 @@ def test_stacks_match_traceback(torch_tape):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.no_tsan("libunwind locks a mutex after TSan has let go of an ending thread")
 def test_workers_threads_exceptions_and_pthread_exit(torch_tape, method):
     printed = torch_tape.traced("hazards.py", method, trace=STACKS + ",+shapes,+native")
     assert printed == [250, [True], [[0, 1], [2, 3], [4, 5], [6, 7]]]

@@ -29,6 +29,7 @@ def test_a_normal_exit_misses_nothing(any_tape, how, kernels):
 
 
 @pytest.mark.simulator
+@pytest.mark.no_tsan("TSan's own thread keeps the process alive")
 def test_the_end_of_the_last_thread_misses_nothing(tape):
     assert len(tape.whole_trace("scenarios", "end", "last-thread").launches()) == 15
 

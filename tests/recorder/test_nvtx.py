@@ -81,6 +81,7 @@ def test_names_outlive_the_programs_strings(host_tape):
     assert list(ranges(trace)) == [f"freed {i}" for i in range(10)]
 
 
+@pytest.mark.no_tsan("TSan's own thread keeps the process alive")
 def test_our_threads_do_not_keep_the_process_alive(host_tape):
     assert list(ranges(host_tape.whole_trace("nvtx_only", "last-thread"))) == [
         "on main",
