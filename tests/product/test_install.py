@@ -105,7 +105,7 @@ def test_the_wheel_needs_only_glibc_2_28(bare, cuda, build, tmp_path):
     for program in (command, "old"):
         loader = glibc / "ld-linux-x86-64.so.2"
         bare.run(toolchain / "bin" / "patchelf", "--set-interpreter", loader, program)
-    old = bare.with_libraries(glibc).with_variables(LD_DEBUG="libs", LD_DEBUG_OUTPUT="loaded")
+    old = bare.with_libraries(glibc).with_variables(LD_DEBUG="files", LD_DEBUG_OUTPUT="loaded")
     assert (
         old.run(
             command, "run", "--quiet", "-o", "old-tape", "--trace", "+native", "--", "./old"
@@ -114,6 +114,7 @@ def test_the_wheel_needs_only_glibc_2_28(bare, cuda, build, tmp_path):
     )
     assert '"from C"' in old.run(command, "convert", "old-tape", "-o", "-").stdout
     log = "".join(file.read_text() for file in tmp_path.glob("loaded.*"))
-    loaded = re.findall(r"calling init: (.*)", log)
-    assert any("libunwind" in path for path in loaded)
+    # libunwind has no constructors, so it is logged only as opened.
+    loaded = re.findall(r"(?:calling init: |opening file=)(.*?)(?: \[0\].*)?\n", log)
+    assert f"{prefix}/lib/gputape/libunwind.so.8" in loaded
     assert [path for path in loaded if not path.startswith((str(glibc), str(prefix)))] == []

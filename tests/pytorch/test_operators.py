@@ -151,6 +151,7 @@ def test_without_cpu_a_cpu_job_leaves_nothing(torch_tape):
     assert not torch_tape.tape.folder.exists()
 
 
+@pytest.mark.no_tsan("only the loader's lock, which TSan cannot see, orders PyTorch's start")
 def test_pytorch_that_is_imported_after_cuda_has_started(torch_tape):
     script = (
         "import simulated_gpu as s, time; s.Gpu(); import torch; time.sleep(1); torch.ones(1).neg()"
