@@ -87,7 +87,9 @@ def test_each_kernel_has_its_step_operator_module_and_line(torch_tape):
         assert call["args"]["External id"] == kernel["args"]["External id"]
         assert traces.encloses(operator, call)
         assert operator["name"] == kernel["args"]["operator"]
-        assert "(libtorch_cpu.so)" in call["args"]["Native stack"]
+        # conda-forge's libtorch has no build id, so its frames are offsets.
+        assert "(launcher.so);" in call["args"]["Native stack"]
+        assert "libtorch_cpu.so" in call["args"]["Native stack"]
 
 
 @pytest.mark.parametrize(
