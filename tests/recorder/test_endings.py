@@ -122,9 +122,11 @@ def test_kills_at_random_moments_cost_only_the_tail(tape, build):
         kernels = [kernel["args"]["correlation"] for kernel in trace.slices("kernel")]
         # Every 25 launches are followed by an event, so a hole shows as a jump in the ids.
         ids = sorted({*kernels, *(launch["args"]["correlation"] for launch in launches)})
-        assert all(later - earlier <= 5 for earlier, later in itertools.pairwise(ids))
-        assert kernels == ids[: len(kernels)]
-        assert not ids or ids[0] == 1
+        # Past the last kernel, a buffer that has only calls can overtake one that CUPTI withholds.
+        settled = ids[: len(kernels)]
+        assert all(later - earlier <= 5 for earlier, later in itertools.pairwise(settled))
+        assert kernels == settled
+        assert not settled or settled[0] == 1
         assert run.process()["losses"] == {}
         return finished - len(kernels)
 
