@@ -51,7 +51,7 @@ bool only_our_threads_remain() {
 
 // The rest is for the block being built and zstd.
 MemoryShares::MemoryShares(uint64_t limit) {
-  constexpr uint64_t kCodeAndStacks = 1'500'000;
+  constexpr uint64_t kCodeAndStacks = 2'500'000;
   const uint64_t share = (limit - kCodeAndStacks) / 64;
   cupti = 28 * share;
   thread_queues = 9 * share;
