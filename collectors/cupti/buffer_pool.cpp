@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace gputape::cupti {
 namespace {
 
 // A plain flush withholds a buffer with an unfinished record, so its size is what a kill loses.
 constexpr size_t kLargeBuffer = size_t{256} << 10;
-// CUPTI 13 takes a buffer for each thread. Once it holds a third of the budget, it gets these.
+// CUPTI 13 takes a buffer for each thread. Once it holds a quarter of the budget, it gets these.
 constexpr size_t kSmallBuffer = size_t{16} << 10;
 constexpr size_t kEmergencyBuffer = size_t{4} << 10;
 constexpr size_t kPreparedBuffers = 4;
@@ -22,7 +23,9 @@ std::unique_ptr<Buffer> allocate(size_t capacity) {
   return buffer;
 }
 
-size_t memory_of(const Buffer& buffer) { return buffer.capacity + buffer.name_bytes.size(); }
+size_t memory_of(const Buffer& buffer) {
+  return sizeof buffer + buffer.capacity + buffer.name_bytes.size();
+}
 
 }  // namespace
 
@@ -58,7 +61,7 @@ std::unique_ptr<Buffer> BufferPool::take(SizeClass& size, SizeClass& other) {
 BufferPool::Loan BufferPool::lend(bool may_decline) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Buffer> buffer;
-  if (lent_bytes_ < budget_ / 3) buffer = take(large_, small_);
+  if (lent_bytes_ < budget_ / 4) buffer = take(large_, small_);
   if (!buffer) buffer = take(small_, large_);
   if (!buffer && may_decline) return {};
   if (!buffer) buffer = allocate(kEmergencyBuffer);
@@ -86,12 +89,25 @@ std::unique_ptr<Buffer> BufferPool::take_back(const Buffer& buffer) {
   return end_loan(buffer);
 }
 
+// A flush of many threads delivers as many buffers, nearly empty, faster than they are encoded.
+void BufferPool::pack_if_sparse(Buffer& buffer) {
+  if (buffer.capacity == kEmergencyBuffer || buffer.used > buffer.capacity / 4) return;
+  const size_t size = std::max<size_t>(buffer.used, 1);
+  auto* packed = static_cast<uint8_t*>(std::malloc(size));
+  if (packed == nullptr) return;
+  std::memcpy(packed, buffer.bytes.get(), size);
+  buffer.bytes.reset(packed);
+  unallocated_ += std::exchange(buffer.capacity, size) - size;
+  buffer.is_packed = true;
+}
+
 bool BufferPool::try_to_queue(const Buffer& buffer) {
   const std::lock_guard lock(mutex_);
   const bool scarce = lent_bytes_ + waiting_bytes_ > budget_ / 8 * 7;
   if (waiting_bytes_ >= (scarce ? budget_ / 4 : budget_ / 4 * 3)) return false;
-  waiting_bytes_ += memory_of(buffer);
-  waiting_.push_back(end_loan(buffer));
+  Buffer& queued = *waiting_.emplace_back(end_loan(buffer));
+  if (waiting_bytes_ > budget_ / 16) pack_if_sparse(queued);
+  waiting_bytes_ += memory_of(queued);
   return true;
 }
 
@@ -105,6 +121,11 @@ std::unique_ptr<Buffer> BufferPool::next_waiting() {
 }
 
 void BufferPool::recycle(std::unique_ptr<Buffer> buffer) {
+  if (buffer->is_packed) {
+    const std::lock_guard lock(mutex_);
+    unallocated_ += buffer->capacity;
+    return;
+  }
   // All of it: CUPTI does not promise to have written only the part that it calls valid.
   std::memset(buffer->bytes.get(), 0, buffer->capacity);
   buffer->used = 0;

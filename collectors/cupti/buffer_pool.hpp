@@ -26,7 +26,8 @@ struct Buffer {
   // From malloc, so that another CUPTI client that is handed it by mistake can free it unharmed.
   std::unique_ptr<uint8_t, Free> bytes;
   size_t capacity = 0;
-  uint64_t serial = 0;  // Rises with each loan.
+  uint64_t serial = 0;     // Rises with each loan.
+  bool is_packed = false;  // Cut down to its records while it waits, and never lent again.
 
   // Filled on delivery, so that reading the records later needs nothing of CUPTI's.
   size_t used = 0;
@@ -75,6 +76,7 @@ class BufferPool {
   // Null if the budget has no room, even without the idle buffers of the other size.
   std::unique_ptr<Buffer> take(SizeClass& size, SizeClass& other);
   std::unique_ptr<Buffer> end_loan(const Buffer& buffer);
+  void pack_if_sparse(Buffer& buffer);
 
   std::mutex mutex_;
   const size_t budget_;
