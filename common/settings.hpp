@@ -16,6 +16,8 @@
 
 namespace gputape {
 
+constexpr uint64_t kLeastMemoryLimit = 4'000'000;
+
 struct Settings {
   // Whether recording waits for a window.
   [[nodiscard]] bool starts_closed() const;

@@ -52,6 +52,7 @@ bool only_our_threads_remain() {
 // The rest is for the block being built and zstd.
 MemoryShares::MemoryShares(uint64_t limit) {
   constexpr uint64_t kCodeAndStacks = 2'500'000;
+  static_assert(kCodeAndStacks < kLeastMemoryLimit);
   const uint64_t share = (limit - kCodeAndStacks) / 64;
   cupti = 28 * share;
   thread_queues = 9 * share;
@@ -226,9 +227,9 @@ void Recorder::seal() {
   }
   losses_.take_each([&](const Loss& loss) {
     encoder_.add(loss);
-    if (loss.reason == LossReason::MemoryLimit || loss.reason == LossReason::DroppedByCupti)
-      lost_records_ += loss.count;
-    if (loss.reason != LossReason::MemoryLimit || std::exchange(has_reported_drops_, true)) return;
+    if (loss.reason != LossReason::MemoryLimit && loss.reason != LossReason::DroppedByCupti) return;
+    lost_records_ += loss.count;
+    if (std::exchange(has_reported_drops_, true)) return;
     warn(
         "records are being dropped, as they come faster than they can be written; record to a "
         "faster disk, trace less, or raise --memory-limit",

@@ -47,7 +47,8 @@ def test_kernel_names_outlive_cuptis_copies(any_tape, scribble):
 
 def test_records_that_cupti_drops_are_counted(any_tape):
     dropping = any_tape.with_variables(CUDASIM_DROP_EVERY=10, GPUTAPE_TRACE="kernel")
-    dropping.record("scenarios", "launches", 1000)
+    said = dropping.record("scenarios", "launches", 1000)
+    assert "records are being dropped" in only_warning(said)
     process = any_tape.process()
     assert process["losses"] == {"dropped_by_cupti": 100}
     assert process["counts"]["kernel"] == 900
