@@ -65,4 +65,6 @@ def test_train_ranks(host, build, gputape, torch_python, tmp_path):
     assert [rank for rank in ranks if rank is not None] == [0, 1]
     trace = traces.convert(gputape, tmp_path / "tape", "--steps", "5:8")
     assert Counter(trace.steps()) == {5: 2, 6: 2, 7: 2}
-    assert trace.names()["gloo:all_reduce"] == 6
+    # Not Gloo's own range, whose thread may close it a step later.
+    assert trace.names()["c10d::allreduce_"] == 6
+    assert trace.names()["gloo:all_reduce"] >= 6

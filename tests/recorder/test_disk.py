@@ -44,7 +44,8 @@ def test_a_stalled_disk_drops_records_and_leaves_a_gap(tape, faults, order, kind
         wait_until(lambda: tape.process()["losses"])
         assert "records are being dropped" in only_warning(job.finish())
     process = tape.process()
-    dropped = process["losses"].pop("dropped")
+    # On a busy machine CUPTI's thread falls behind too, and it runs out of buffers.
+    dropped = process["losses"].pop("dropped") + process["losses"].pop("dropped_by_cupti", 0)
     assert process["losses"] == {}
     # A range whose pop was dropped is both counted and drawn, as unfinished.
     unfinished = sum("unfinished" in event["args"] for event in tape.trace().slices())

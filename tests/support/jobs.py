@@ -96,12 +96,13 @@ class Tape:
         command = (self.build.program(program) if isinstance(program, str) else program, *words)
         expected = self.untraced.run(*command, status=status)
         done = self.traced.run(*command, status=status)
-        assert done.stdout == expected.stdout
+        assert done.stdout == expected.stdout, (done.stdout, expected.stdout)
         return done.stderr.replace(expected.stderr, "", 1)
 
     def whole_trace(self, program: str | Path, *words: Word, status: int = 0) -> traces.Trace:
         """Records a program, with no warning and no loss, and converts it."""
-        assert self.record(program, *words, status=status) == ""
+        said = self.record(program, *words, status=status)
+        assert said == "", said
         self.gputape("info", "--check", self.folder)
         return self.trace()
 
