@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.support import kineto
 from tests.support.traces import convert, processes
 
 pytestmark = pytest.mark.simulator
@@ -35,6 +36,17 @@ def test_a_cut_segment_gives_its_whole_blocks(recording, gputape):
     assert f"{middle} is cut short" in trace.warnings
     assert trace.names("gap") == {f"{missing} records missing": 1}
     gputape("info", "--check", recording, status=3)
+
+
+def test_a_gap_is_drawn_between_blocks_that_overlap(replay, gputape, tmp_path):
+    calls = [kineto.call(n, n * 100) for n in range(1, 5001)]
+    lagging = [kineto.kernel(n, n * 100 + 200_000, 60, f"k{n}") for n in range(1, 5001)]
+    trace = kineto.write(tmp_path / "lagging.json", calls + lagging)
+    recording = replay(trace, options=("--segment-size", "4KB"))
+    middle = segments_of(recording)[1]
+    middle.write_bytes(middle.read_bytes()[:-1])
+    trace = convert(gputape, recording)
+    assert trace.names("gap") == {f"{10_000 - drawn(trace)} records missing": 1}
 
 
 @pytest.mark.parametrize("damage", ["flipped bit", "zeroed page", "lost bytes", "file header"])

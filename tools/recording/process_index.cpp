@@ -118,8 +118,9 @@ void ProcessIndex::find_holes() {
     } else if (!recording_.flaws.empty()) {
       hole.cause = Hole::Cause::Damaged;
     }
-    if (previous != nullptr && previous->has_times() && until > previous->last)
-      hole.when = {previous->last, until};
+    // The blocks around it overlap when the GPU lags or buffers come out of order.
+    if (previous != nullptr && previous->has_times() && until != 0)
+      hole.when = {std::min(previous->last, until), std::max(previous->last, until)};
   };
   for (const BlockEntry& block : recording_.blocks) {
     note_hole_before(block.header, block.first);
