@@ -100,7 +100,8 @@ def test_ranges_that_are_open_at_a_kill_are_kept(tape):
 def test_kills_at_random_moments_cost_only_the_tail(tape, build):
     # A kernel and its launch fill about 250 bytes, and CUPTI withholds buffers of 256 KB that have
     # unfinished ones. The job keeps 500 queued, which can straddle two buffers.
-    held_by_cupti = 2 * 1100
+    kernels_per_buffer = 1100
+    held_by_cupti = 2 * kernels_per_buffer
     kernel_ns, flush_ns = 50_000, 20_000_000
 
     def kill(seed):
@@ -122,10 +123,10 @@ def test_kills_at_random_moments_cost_only_the_tail(tape, build):
         kernels = [kernel["args"]["correlation"] for kernel in trace.slices("kernel")]
         # Every 25 launches are followed by an event, so a hole shows as a jump in the ids.
         ids = sorted({*kernels, *(launch["args"]["correlation"] for launch in launches)})
-        # Past the last kernel, a buffer that has only calls can overtake one that CUPTI withholds.
-        settled = ids[: len(kernels)]
+        # Buffers come in any order, so the last that was written may have overtaken another.
+        settled = ids[: max(0, len(kernels) - kernels_per_buffer)]
         assert all(later - earlier <= 5 for earlier, later in itertools.pairwise(settled))
-        assert kernels == settled
+        assert kernels[: len(settled)] == settled
         assert not settled or settled[0] == 1
         assert run.process()["losses"] == {}
         return finished - len(kernels)
