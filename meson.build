@@ -25,7 +25,6 @@ foreach name, package : {
   'libdw': 'libdw-dev',
   'libisal': 'libisal-dev',
   'libzstd': 'libzstd-dev',
-  'zlib': 'zlib1g-dev',
 }
   if not dependency(name, required: false).found()
     missing += package
@@ -39,9 +38,11 @@ foreach header, package : {
     missing += package
   endif
 endforeach
-if builds_tests and not dependency('catch2', required: false).found()
-  missing += 'catch2'
-endif
+foreach name, package : {'catch2': 'catch2', 'zlib': 'zlib1g-dev'}
+  if builds_tests and not dependency(name, required: false).found()
+    missing += package
+  endif
+endforeach
 if missing.length() != 0
   error('Libraries are missing. On Debian or Ubuntu: apt-get install pkg-config ' + ' '.join(missing))
 endif

@@ -1,6 +1,7 @@
 subdir('kineto')
 
 timeline_sources = files(
+  'parallel.cpp',
   'recording/clock_map.cpp',
   'recording/ending.cpp',
   'recording/process_index.cpp',

@@ -6,6 +6,7 @@
 #include "tests/unit/catch.hpp"
 #include "tests/unit/temporary_folder.hpp"
 #include "tools/kineto/import_trace.hpp"
+#include "tools/kineto/trace_file.hpp"
 #include "writers/segment/block_decoder.hpp"
 
 namespace gputape::kineto {
@@ -45,6 +46,36 @@ TEST_CASE("Content decides between plain and gzip, not the name", "[kineto]") {
     CHECK(imported.rank == 2);
     CHECK(fs::path(imported.folder).parent_path() == folder.path());
   }
+}
+
+std::string text_of(const std::string& path) {
+  TraceFile file(path);
+  std::string text;
+  std::array<char, 5000> bytes{};
+  while (const size_t count = file.read(bytes.data(), bytes.size())) text.append(bytes.data(), count);
+  return text;
+}
+
+TEST_CASE("Members of a gzip file may end anywhere, have names and be padded", "[kineto]") {
+  const TemporaryFolder folder;
+  std::string named = gzipped("named");
+  constexpr size_t kFlags = 3;
+  constexpr size_t kHeaderSize = 10;
+  named[kFlags] = 8;
+  named.insert(kHeaderSize, "trace.json", sizeof "trace.json");
+  // Around the end of the first read.
+  for (size_t size = 65'470; size < 65'540; ++size) {
+    const std::string text(size, 'a');
+    const std::string members = gzipped(text) + gzipped("") + named + std::string(512, '\0');
+    REQUIRE(text_of(folder.write("members.gz", members)) == text + "named");
+  }
+}
+
+TEST_CASE("A gzip file cut at any byte is refused", "[kineto]") {
+  const TemporaryFolder folder;
+  const std::string intact = gzipped(trace_of(1));
+  for (size_t size = 2; size < intact.size(); ++size)
+    CHECK_THROWS_WITH(text_of(folder.write("cut.gz", intact.substr(0, size))), contains("cut short"));
 }
 
 TEST_CASE("A bad file is named with its fault, and leaves nothing", "[kineto]") {

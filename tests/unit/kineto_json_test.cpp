@@ -62,6 +62,22 @@ TEST_CASE("A value reads the same wherever the buffer ends in it", "[kineto]") {
   }
 }
 
+TEST_CASE("The shortcuts for plain text give what careful reading gives", "[kineto]") {
+  const std::string text =
+      "{\"Input Dims\": [[16, 13], [], [[-0.5]]],\n  \"a key of exactly thirty-two bytes\": 0,"
+      "\"a key of exactly thirty-two byte\": [\"\", \"longer than one step of a copy\",1],"
+      "\"\x7f\": [1 ,2], \"é\" : [[1,], 1e3]}";
+  const std::string expected =
+      R"({"Input Dims":[[16,13],[],[[-0.5]]],"a key of exactly thirty-two bytes":0,)"
+      R"("a key of exactly thirty-two byte":["","longer than one step of a copy",1],)"
+      R"("\u007f":[1,2],"é":[[1],1e3]})";
+  for (size_t buffer_size = 1; buffer_size <= text.size(); ++buffer_size) {
+    CAPTURE(buffer_size);
+    REQUIRE(compact(text, buffer_size) == expected);
+  }
+  CHECK_THROWS_WITH(compact("{\"a\": 1,\n \"b\": 2,\n \"c\": 1.}"), contains("line 3"));
+}
+
 TEST_CASE("What Kineto lets through becomes strict JSON", "[kineto]") {
   CHECK(compact("[nan, -nan, inf, -inf, NaN, -Infinity]") ==
         R"(["nan","-nan","inf","-inf","NaN","-Infinity"])");

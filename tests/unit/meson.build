@@ -20,7 +20,7 @@ unit_tests = {
   'timeline': [files('fixtures_test.cpp', 'timeline_test.cpp'), timeline],
   'kineto': [
     files('kineto_file_test.cpp', 'kineto_json_test.cpp', 'kineto_trace_test.cpp'),
-    kineto_import,
+    [kineto_import, dependency('zlib')],
   ],
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/kineto/plain_json.hpp"
+
 namespace gputape::kineto {
 namespace {
 
@@ -25,7 +27,7 @@ bool take_sign(std::string_view& text, char sign) {
 
 std::string_view take_digits(std::string_view& text) {
   size_t count = 0;
-  while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
+  while (count < text.size() && is_digit(text[count])) ++count;
   const std::string_view digits = text.substr(0, count);
   text.remove_prefix(count);
   return digits;
@@ -91,12 +93,36 @@ std::optional<Scaled> parse_not_negative(std::string_view text, int decimals) {
   return scaled && (!number->negative || scaled->magnitude == 0) ? scaled : std::nullopt;
 }
 
+// For what nearly every number is: digits with at most `decimals` after a point, too few to overflow.
+std::optional<uint64_t> parse_short(std::string_view text, size_t decimals) {
+  constexpr size_t kSafeDigits = 19;
+  uint64_t value = 0;
+  size_t at = 0;
+  const auto read_digits = [&] {
+    const size_t first = at;
+    for (; at < text.size() && is_digit(text[at]); ++at) value = value * 10 + (text[at] - '0');
+    return at - first;
+  };
+  const size_t whole = read_digits();
+  if (whole == 0 || whole + decimals > kSafeDigits || (whole > 1 && text[0] == '0'))
+    return std::nullopt;
+  size_t fraction = 0;
+  if (at + 1 < text.size() && text[at] == '.') {
+    ++at;
+    fraction = read_digits();
+  }
+  if (at != text.size() || fraction > decimals) return std::nullopt;
+  for (; fraction < decimals; ++fraction) value *= 10;
+  return value;
+}
+
 }  // namespace
 
 // Flattened, so that each does only the part of the work that it needs.
 [[gnu::flatten]] bool is_json_number(std::string_view text) { return split(text).has_value(); }
 
 [[gnu::flatten]] std::optional<uint64_t> parse_unsigned(std::string_view text) {
+  if (const std::optional<uint64_t> value = parse_short(text, 0)) return *value;
   const std::optional<Scaled> scaled = parse_not_negative(text, 0);
   return scaled && scaled->exact ? std::optional(scaled->magnitude) : std::nullopt;
 }
@@ -111,6 +137,7 @@ std::optional<Scaled> parse_not_negative(std::string_view text, int decimals) {
 }
 
 [[gnu::flatten]] std::optional<uint64_t> parse_microseconds(std::string_view text) {
+  if (const std::optional<uint64_t> value = parse_short(text, 3)) return *value;
   const std::optional<Scaled> scaled = parse_not_negative(text, 3);
   return scaled ? std::optional(scaled->magnitude) : std::nullopt;
 }

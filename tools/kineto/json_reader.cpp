@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstring>
 #include <optional>
@@ -15,22 +14,6 @@ namespace gputape::kineto {
 namespace {
 
 constexpr size_t kLongestEscape = 12;
-// So that a scan by words may begin at the buffer's last byte.
-constexpr size_t kPadding = sizeof(uint64_t);
-
-// Finds the first quote, backslash or zero byte, eight bytes at a time.
-inline char* end_of_plain_bytes(char* at) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  const auto zero_bytes = [](uint64_t word) { return (word - kOnes) & ~word & (kOnes << 7); };
-  for (;; at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, at, sizeof word);
-    const uint64_t found =
-        zero_bytes(word) | zero_bytes(word ^ (kOnes * '"')) | zero_bytes(word ^ (kOnes * '\\'));
-    if (found != 0) return at + std::countr_zero(found) / 8;
-  }
-}
 
 constexpr std::array<bool, 256> kInLiteral = [] {
   std::array<bool, 256> table{};
@@ -39,7 +22,7 @@ constexpr std::array<bool, 256> kInLiteral = [] {
   return table;
 }();
 
-char* end_of_literal(char* at) {
+const char* end_of_literal(const char* at) {
   while (kInLiteral[static_cast<uint8_t>(*at)]) ++at;
   return at;
 }
@@ -75,7 +58,8 @@ void append_utf8(std::string& text, uint32_t code_point) {
 
 JsonReader::JsonReader(ByteSource& source, size_t buffer_size)
     : source_(source),
-      buffer_(std::max(buffer_size, kLongestEscape) + kPadding),
+      buffer_(std::max(buffer_size, kLongestEscape) + kScanPadding),
+      copy_(std::make_unique_for_overwrite<char[]>(buffer_.size())),
       at_(buffer_.data()),
       end_(at_) {}
 
@@ -87,7 +71,7 @@ std::string_view JsonReader::opening() {
 
 bool JsonReader::at_end() {
   do {
-    char* at = at_;
+    const char* at = at_;
     for (; *at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'; ++at) {
       if (*at == '\n') ++line_;
     }
@@ -97,7 +81,7 @@ bool JsonReader::at_end() {
   return true;
 }
 
-std::string_view JsonReader::text() {
+std::string_view JsonReader::any_text() {
   const char first = peek();
   if (first == '"') return string();
   if (first == '{' || first == '[') {
@@ -127,6 +111,12 @@ void JsonReader::skip_value() {
 
 void JsonReader::append_value(std::string& json, size_t limit) {
   const char first = peek();
+  char* copied = copy_.get();
+  if (const char* const end = copy_plain_value(at_, kMaxDepth - depth_, copied)) {
+    json.append(copy_.get(), copied - copy_.get());
+    at_ = end;
+    return;
+  }
   if (first == '"') return chrome::append_string(json, string());
   if (first != '{' && first != '[') {
     const std::string_view word = literal();
@@ -193,25 +183,23 @@ inline bool JsonReader::close_if_at(char closing) {
   return true;
 }
 
-std::string_view JsonReader::key() {
+std::string_view JsonReader::any_key() {
   if (peek() != '"') fail_expecting("a key in double quotes");
   const std::string_view name = string();
   if (name.size() > kMaxKeySize) {
     throw BadTrace(fmt::format("has a key of more than {} KiB at {}, which no trace does",
                                kMaxKeySize >> 10, position()));
   }
-  // Copied, as reading the value may move the buffer.
-  std::string& key = keys_[depth_];
-  key.clear();
-  key += name;
+  std::string& key = keys_[depth_].any;
+  key = name;
   if (peek() != ':') fail_expecting("':'");
   ++at_;
   return key;
 }
 
 std::string_view JsonReader::string() {
-  char* const begin = ++at_;
-  char* const end = end_of_plain_bytes(begin);
+  const char* const begin = ++at_;
+  const char* const end = end_of_plain_bytes(begin);
   if (*end != '"') return string_in_pieces();
   at_ = end + 1;
   return {begin, end};
@@ -220,7 +208,7 @@ std::string_view JsonReader::string() {
 std::string_view JsonReader::string_in_pieces() {
   token_.clear();
   for (;;) {
-    char* const end = end_of_plain_bytes(at_);
+    const char* const end = end_of_plain_bytes(at_);
     token_.append(at_, end);
     at_ = end;
     check_token_size();
@@ -269,7 +257,7 @@ std::string_view JsonReader::literal() {
     while (at_ == end_) {
       check_token_size();
       if (!look_ahead(1)) fail_cut_short();
-      char* const end = end_of_literal(at_);
+      const char* const end = end_of_literal(at_);
       token_.append(at_, end);
       at_ = end;
     }
@@ -291,9 +279,9 @@ bool JsonReader::look_ahead(size_t count) {
     bytes_before_buffer_ += at_ - buffer_.data();
     std::memmove(buffer_.data(), at_, kept);
     at_ = buffer_.data();
-    const size_t added = source_.read(at_ + kept, buffer_.size() - kPadding - kept);
+    const size_t added = source_.read(&buffer_[kept], buffer_.size() - kScanPadding - kept);
     end_ = at_ + kept + added;
-    *end_ = '\0';
+    buffer_[kept + added] = '\0';
     if (added == 0) return false;
   }
   return true;

@@ -2,11 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tools/kineto/byte_source.hpp"
+#include "tools/kineto/plain_json.hpp"
 
 namespace gputape::kineto {
 
@@ -39,7 +42,7 @@ class JsonReader {
 
   // The visitor gets each key, and must read or skip its value.
   void for_each_member(auto visit) {  // NOLINT(misc-no-recursion): kMaxDepth bounds it.
-    for (bool more = open('{', '}'); more; more = next('}')) visit(key());
+    for (bool more = open('{', '}'); more; more = skip_to_next_key() || next('}')) visit(key());
   }
 
   // The visitor must read or skip each element.
@@ -48,7 +51,13 @@ class JsonReader {
   }
 
   // A string's bytes or a number's own digits. Any other value is skipped, and gives nothing.
-  std::string_view text();
+  std::string_view text() {
+    const bool is_string = peek() == '"';
+    const char* const end = end_of_plain_scalar(at_);
+    if (end == nullptr) return any_text();
+    const char* const begin = std::exchange(at_, end);
+    return is_string ? std::string_view(begin + 1, end - 1) : std::string_view(begin, end);
+  }
 
   void skip_value();
 
@@ -60,10 +69,40 @@ class JsonReader {
   [[nodiscard]] std::string position() const;
 
  private:
+  // Copied, as reading the value may move the buffer.
+  struct Key {
+    std::array<char, kScanPadding> plain;
+    std::string any;
+  };
+
+  bool skip_to_next_key() {
+    if (*at_ != ',') return false;
+    const bool ends_line = at_[1] == '\n';
+    const char* at = at_ + (ends_line ? 2 : 1);
+    while (*at == ' ') ++at;
+    if (*at != '"') return false;
+    line_ += ends_line ? 1 : 0;
+    at_ = at;
+    return true;
+  }
+
+  // The reader is at its first byte.
+  std::string_view key() {
+    const char* const begin = at_ + 1;
+    const char* const end = end_of_plain_bytes(begin);
+    auto& copy = keys_[depth_].plain;
+    const auto size = static_cast<size_t>(end - begin);
+    if (*at_ != '"' || end[0] != '"' || end[1] != ':' || size > copy.size()) return any_key();
+    std::memcpy(copy.data(), begin, copy.size());
+    at_ = end + 2;
+    return {copy.data(), size};
+  }
+
   bool open(char opening, char closing);
   bool next(char closing);
   bool close_if_at(char closing);
-  std::string_view key();
+  std::string_view any_key();
+  std::string_view any_text();
 
   std::string_view string();
   std::string_view string_in_pieces();
@@ -79,12 +118,13 @@ class JsonReader {
 
   ByteSource& source_;
   std::vector<char> buffer_;
-  char* at_;
-  char* end_;  // Holds a zero byte, which stops every scan.
+  std::unique_ptr<char[]> copy_;  // NOLINT(*-avoid-c-arrays): a vector would clear it all.
+  const char* at_;
+  const char* end_;  // Holds a zero byte, which stops every scan.
   uint64_t bytes_before_buffer_ = 0;
   uint64_t line_ = 1;
   size_t depth_ = 0;
-  std::array<std::string, kMaxDepth + 1> keys_;
+  std::array<Key, kMaxDepth + 1> keys_{};
   std::string token_;  // One that has escapes or runs past the end of the buffer.
 };
 

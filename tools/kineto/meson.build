@@ -14,7 +14,7 @@ kineto_sources = files(
   'track_label.cpp',
   'tracks.cpp',
 )
-kineto_dependencies = [writers, dependency('fmt'), dependency('zlib')]
+kineto_dependencies = [writers, dependency('fmt'), dependency('libisal')]
 kineto_import = declare_dependency(
   link_with: static_library('kineto_import', kineto_sources, dependencies: kineto_dependencies),
   dependencies: kineto_dependencies,

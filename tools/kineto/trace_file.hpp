@@ -1,8 +1,11 @@
 #pragma once
 
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 
+#include <cstdio>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "tools/kineto/byte_source.hpp"
 
@@ -13,7 +16,6 @@ class TraceFile : public ByteSource {
  public:
   // Throws BadTrace.
   explicit TraceFile(const std::string& path);
-  ~TraceFile() override;
 
   size_t read(char* bytes, size_t capacity) override;
 
@@ -22,7 +24,21 @@ class TraceFile : public ByteSource {
   void verify_checksum();
 
  private:
-  gzFile file_;
+  size_t read_file(void* bytes, size_t capacity);
+  bool read_more();
+  bool begin_member();
+  size_t inflate(char* bytes, size_t capacity);
+  [[noreturn]] void fail_cut_short() const;
+  [[noreturn]] void fail_damaged();
+
+  std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  std::vector<uint8_t> input_;
+  // Its next_in and avail_in mark what is unread of input_, in a plain file too.
+  std::unique_ptr<inflate_state> state_ = std::make_unique<inflate_state>();
+  bool is_gzip_ = false;
+  bool is_in_member_ = false;
+  bool is_damaged_ = false;
+  uint64_t text_size_ = 0;
 };
 
 }  // namespace gputape::kineto
