@@ -2,31 +2,12 @@
 
 #include <algorithm>
 
-#include "collectors/per_thread.hpp"
-
 namespace gputape {
 
-LaunchContext& LaunchContext::of_this_thread() { return PerThread<LaunchContext>::get(); }
-
-LaunchContext::Scope& LaunchContext::open(uint64_t key, FrameKind kind, std::string_view name) {
-  constexpr size_t kLongestName = 512;
-  // Ranges that were leaked, or ended by another thread, go first.
-  if (depth_ == scopes_.size()) close(scopes_.front().key);
-  Scope& scope = scopes_[depth_];
-  scope.name = name.substr(0, kLongestName);
-  scope.args.clear();
-  scope.key = key;
-  scope.kind = kind;
-  scope.step_role = StepRole::None;
-  scope.is_backward = false;
-  ++depth_;
-  return scope;
-}
-
-const LaunchContext::Scope* LaunchContext::close(uint64_t key) {
+const LaunchContext::Scope* LaunchContext::close_out_of_order(uint64_t key) {
   for (size_t at = depth_; at-- > 0;) {
     if (scopes_[at].key != key) continue;
-    if (at + 1 != depth_) std::rotate(&scopes_[at], &scopes_[at + 1], scopes_.data() + depth_);
+    std::rotate(&scopes_[at], &scopes_[at] + 1, scopes_.data() + depth_);
     return &scopes_[--depth_];
   }
   return nullptr;

@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include "collectors/per_thread.hpp"
+#include "collectors/short_copy.hpp"
 #include "common/trace_set.hpp"
 #include "writers/records.hpp"
 
@@ -34,10 +36,14 @@ class StepMarkers {
 class LaunchContext {
  public:
   struct Scope {
+    [[nodiscard]] std::string_view name() const { return {name_bytes.data(), name_size}; }
+
     uint64_t key = 0;
     FrameKind kind = FrameKind::Range;
     StepRole step_role = StepRole::None;
-    std::string name;
+    // Never shrinks, which makes a new name a bare copy.
+    std::string name_bytes;
+    size_t name_size = 0;
     std::string args;  // For the collector that opened it.
 
     // Of a backward operator: its forward operator, and the module in which backward() was called.
@@ -49,18 +55,39 @@ class LaunchContext {
   };
 
   // Throws std::bad_alloc.
-  static LaunchContext& of_this_thread();
+  static LaunchContext& of_this_thread() { return PerThread<LaunchContext>::get(); }
 
   // The reference lasts until the next open() or close().
-  Scope& open(uint64_t key, FrameKind kind, std::string_view name);
+  Scope& open(uint64_t key, FrameKind kind, std::string_view name) {
+    constexpr size_t kLongestName = 512;
+    // Ranges that were leaked, or ended by another thread, go first.
+    if (depth_ == scopes_.size()) close_out_of_order(scopes_.front().key);
+    Scope& scope = scopes_[depth_];
+    name = name.substr(0, kLongestName);
+    if (scope.name_bytes.size() < name.size()) scope.name_bytes.resize(name.size());
+    copy_short(name, scope.name_bytes.data());
+    scope.name_size = name.size();
+    scope.args.clear();
+    scope.key = key;
+    scope.kind = kind;
+    scope.step_role = StepRole::None;
+    scope.is_backward = false;
+    ++depth_;
+    return scope;
+  }
   // Null if it is not open here. Valid until the next open().
-  const Scope* close(uint64_t key);
+  const Scope* close(uint64_t key) {
+    return depth_ != 0 && scopes_[depth_ - 1].key == key ? &scopes_[--depth_]
+                                                         : close_out_of_order(key);
+  }
   [[nodiscard]] std::span<Scope> scopes() { return {scopes_.data(), depth_}; }
 
   // Within a backward operator, gives the line and module of its forward operator.
   [[nodiscard]] Origin attribute(Origin here) const;
 
  private:
+  const Scope* close_out_of_order(uint64_t key);
+
   std::array<Scope, 64> scopes_;
   size_t depth_ = 0;
 };

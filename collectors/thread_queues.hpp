@@ -54,6 +54,8 @@ class ThreadQueue {
     if (tail_->capacity - used_ < size && !grow(size)) [[unlikely]] {
       return nullptr;
     }
+    // The encoding thread read these lines last, and taking them back from its core is slow.
+    for (const size_t ahead : {256, 320}) __builtin_prefetch(tail_->bytes() + used_ + ahead, 1);
     return tail_->bytes() + used_;
   }
   void commit(size_t size) {

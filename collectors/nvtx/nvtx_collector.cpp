@@ -118,7 +118,7 @@ void NvtxCollector::pop(Domain domain) noexcept {
     if (depth == 0) queue.nestings.erase(nesting);
     const auto* scope = LaunchContext::of_this_thread().close(scope_key(domain, depth));
     if (scope != nullptr && scope->step_role != StepRole::None)
-      wiring_.steps().range_ended(scope->step_role, scope->name);
+      wiring_.steps().range_ended(scope->step_role, scope->name());
   });
 }
 

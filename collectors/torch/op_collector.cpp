@@ -3,8 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "collectors/short_copy.hpp"
 #include "collectors/threads.hpp"
-#include "common/clock.hpp"
 
 namespace gputape::torch {
 namespace {
@@ -57,18 +57,22 @@ Listener& listener_for(OpCollector* (*find)(bool begins) noexcept) {
 }
 
 OpCollector::OpCollector(CollectorHost& host, Wiring& wiring, ChunkPool& chunks)
-    : host_(host), wiring_(wiring), clock_(host.clock()), queues_(host, chunks) {}
+    : host_(host), wiring_(wiring), time_(host.clock()), queues_(host, chunks) {}
 
-ThreadQueue& OpCollector::own_queue() {
-  ThreadQueue* queue = queues_.find();
+inline OpCollector::Queue& OpCollector::own_queue() {
+  Queue* queue = queues_.find();
   return queue != nullptr ? *queue : *queues_.add_for_current_thread();
 }
 
+// A range can mark a step or a window, whose times it must not cross by a nanosecond.
+inline Nanoseconds OpCollector::time_of(const Op& op, Queue& queue) const {
+  return op.is_user_annotation() ? time_.now() : queue.clock.now(time_);
+}
+
 // The event is made in its place: copying one that was just written field by field stalls the CPU.
-bool OpCollector::enqueue(const auto& make_event, std::string_view name, std::string_view args) {
+bool OpCollector::enqueue(Queue& queue, const auto& make_event, std::string_view name, std::string_view args) {
   name = name.substr(0, kLongestName);
   const size_t size = sizeof(Event) + padded(name.size() + args.size());
-  ThreadQueue& queue = own_queue();
   auto* room = reinterpret_cast<char*>(queue.reserve(size));
   if (room == nullptr) {
     if (const Timed times = make_event().times; times.end != 0)
@@ -78,8 +82,7 @@ bool OpCollector::enqueue(const auto& make_event, std::string_view name, std::st
   Event& event = *new (room) Event(make_event());
   event.name_size = static_cast<uint32_t>(name.size());
   event.args_size = static_cast<uint32_t>(args.size());
-  name.copy(room + sizeof event, name.size());
-  args.copy(room + sizeof event + name.size(), args.size());
+  args.copy(copy_short(name, room + sizeof event), args.size());
   queue.commit(size);
   return true;
 }
@@ -110,8 +113,9 @@ void OpCollector::begin(const Op& op, Notes& notes) {
   const TraceSet wanted = is_annotation ? wiring_.attributing : wiring_.collecting;
   if (!wanted.has(Traced::Ops)) return;
   if (scope != nullptr) copy_args(op, wanted.has(Traced::Shapes), scope->args);
-  notes.thread = own_queue().thread();
-  notes.start = read_clock(clock_);
+  Queue& queue = own_queue();
+  notes.thread = queue.thread();
+  notes.start = time_of(op, queue);
   if (!is_annotation) return;
   const uint64_t id = ++last_id_;
   const auto begun = [&] {
@@ -121,10 +125,10 @@ void OpCollector::begin(const Op& op, Notes& notes) {
                  .is_annotation = true,
                  .ends_elsewhere = op.is_async()};
   };
-  if (enqueue(begun, name, {})) notes.id = id;
+  if (enqueue(queue, begun, name, {})) notes.id = id;
 }
 
-void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope,
+inline void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope,
                               Notes& notes) {
   const TraceSet wanted = wiring_.attributing.load() & kPythonStacks;
   const bool has_stacks = !wanted.empty();
@@ -133,7 +137,7 @@ void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContex
   if (scope != nullptr && op.is_backward_node()) {
     // The wrapper goes on to reduce and accumulate the node's gradients.
     const auto scopes = context.scopes();
-    const bool is_wrapped = scopes.size() > 1 && scope[-1].name.starts_with(kBackwardWrapper);
+    const bool is_wrapped = scopes.size() > 1 && scope[-1].name().starts_with(kBackwardWrapper);
     for (LaunchContext::Scope& part : scopes.last(is_wrapped ? 2 : 1)) {
       part.is_backward = true;
       part.sequence = sequence + 1;
@@ -158,10 +162,11 @@ void OpCollector::copy_args(const Op& op, bool wants_shapes, std::string& args) 
 }
 
 void OpCollector::end(const Op& op, const Notes& notes) {
-  const Nanoseconds now = notes.start == 0 ? 0 : read_clock(clock_);
   const LaunchContext::Scope* scope = LaunchContext::of_this_thread().close(key_of(notes));
   const std::string_view name = op.name();
   if (notes.start != 0 && !stopped_.load(std::memory_order_relaxed)) {
+    Queue& queue = own_queue();
+    const Nanoseconds now = std::max(notes.start, time_of(op, queue));
     const bool is_backward = scope != nullptr && scope->is_backward;
     const Origin origin = is_backward && scope->forward != Origin() ? scope->forward : notes.origin;
     const uint64_t sequence = is_backward ? scope->sequence : op.sequence_number() + 1;
@@ -177,9 +182,9 @@ void OpCollector::end(const Op& op, const Notes& notes) {
                    .is_annotation = op.is_user_annotation(),
                    .is_backward = is_backward,
                    .is_collective = op.is_collective(),
-                   .ends_elsewhere = op.is_async() || own_queue().thread() != notes.thread};
+                   .ends_elsewhere = op.is_async() || queue.thread() != notes.thread};
     };
-    enqueue(ended, name, scope != nullptr ? scope->args : std::string_view());
+    enqueue(queue, ended, name, scope != nullptr ? scope->args : std::string_view());
   }
   if (notes.step_role != StepRole::None) {
     wiring_.steps().range_ended(notes.step_role, name);
@@ -255,7 +260,7 @@ const std::string& OpCollector::json_of(std::string_view inputs) {
 
 void OpCollector::complete_block(segment::BlockEncoder& encoder) {
   if (!std::exchange(opened_since_listed_, false) && encoder.empty()) return;
-  const Nanoseconds now = read_clock(clock_);
+  const Nanoseconds now = time_.now();
   for (const auto& [id, range] : open_) {
     if (range.event.times.start > wiring_.collected_until) continue;
     OpenRange record{to_record(range.event, range.name)};

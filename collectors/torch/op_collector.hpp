@@ -6,8 +6,10 @@
 #include <unordered_map>
 
 #include "collectors/collector.hpp"
+#include "collectors/counter_clock.hpp"
 #include "collectors/launch_context.hpp"
 #include "collectors/thread_queues.hpp"
+#include "collectors/time_source.hpp"
 #include "collectors/torch/forward_origins.hpp"
 #include "collectors/torch/observer.hpp"
 
@@ -59,10 +61,16 @@ class OpCollector final : public Collector {
     std::string name;
   };
 
-  ThreadQueue& own_queue();
+  struct Queue final : ThreadQueue {
+    using ThreadQueue::ThreadQueue;
+    CounterClock<const TimeSource> clock;
+  };
+
+  Queue& own_queue();
+  Nanoseconds time_of(const Op& op, Queue& queue) const;
   void note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope, Notes& notes);
   static void copy_args(const Op& op, bool wants_shapes, std::string& args);
-  bool enqueue(const auto& make_event, std::string_view name, std::string_view args);
+  bool enqueue(Queue& queue, const auto& make_event, std::string_view name, std::string_view args);
 
   void handle(const Event& event, std::string_view name, std::string_view args, RecordSink& sink);
   Range to_record(const Event& event, std::string_view name);
@@ -70,10 +78,10 @@ class OpCollector final : public Collector {
 
   CollectorHost& host_;
   Wiring& wiring_;
-  const clockid_t clock_;
+  const TimeSource time_;
   std::atomic<bool> stopped_{false};
   std::atomic<uint64_t> last_id_{0};
-  ThreadQueues<ThreadQueue> queues_;
+  ThreadQueues<Queue> queues_;
   ForwardOrigins forward_origins_;
 
   // For the encoding thread alone.

@@ -16,6 +16,7 @@ kept_recordings = meson.project_source_root() / 'tests' / 'compatibility' / 'rec
 # One program for each part: its sources, and what they test.
 unit_tests = {
   'buffers': [files('../../collectors/cupti/buffer_pool.cpp', 'buffer_pool_test.cpp'), writers],
+  'clock': [files('counter_clock_test.cpp'), []],
   'segment': [files('segment_decoder_test.cpp', 'segment_round_trip_test.cpp'), writers],
   'timeline': [files('fixtures_test.cpp', 'timeline_test.cpp'), timeline],
   'kineto': [
