@@ -34,6 +34,8 @@ struct Capture {
   // Moves the steps as Kineto does, if their warm-up should have begun before `next_step`.
   void slip_to(uint64_t next_step);
   [[nodiscard]] TraceSet trace_in(TraceSet job) const;
+  // What it asks for that a job cannot add once it has started, with the remedy. Empty if nothing.
+  [[nodiscard]] std::string lack_in(TraceSet job) const;
 
   std::string id;
 

@@ -79,7 +79,9 @@ constexpr auto kOptions = std::to_array<Option>({
        settings.flush_interval = duration_from(value, kMillisecond);
      }},
     {"memory-limit", "SIZE", "Memory for records that wait for the disk (default: 64MB)",
-     [](Settings& settings, Value value) { settings.memory_limit = size_from(value, kLeastMemoryLimit); }},
+     [](Settings& settings, Value value) {
+       settings.memory_limit = size_from(value, kLeastMemoryLimit);
+     }},
     {"segment-size", "SIZE", "When to start a new segment file (default: 64MB)",
      [](Settings& settings, Value value) { settings.segment_size = size_from(value, 1'000); }},
     {"keep-size", "SIZE",

@@ -52,10 +52,7 @@ TraceSet TraceSet::completed() const {
   return set;
 }
 
-bool TraceSet::needs_cupti() const {
-  return has_any({Traced::Kernel, Traced::Memcpy, Traced::Memset, Traced::Api, Traced::Sync,
-                  Traced::Overhead, Traced::Alloc});
-}
+bool TraceSet::needs_cupti() const { return has(Traced::Api) || has_any(kFromGpu); }
 
 std::string TraceSet::names() const {
   std::string list;

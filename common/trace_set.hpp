@@ -62,6 +62,8 @@ class TraceSet {
   uint32_t bits_ = 0;
 };
 
+constexpr TraceSet kFromGpu = {Traced::Kernel, Traced::Memcpy,   Traced::Memset,
+                               Traced::Sync,   Traced::Overhead, Traced::Alloc};
 constexpr TraceSet kPythonStacks = {Traced::Python, Traced::Modules};
 constexpr TraceSet kAllStacks = {Traced::Python, Traced::Modules, Traced::Native};
 

@@ -130,6 +130,8 @@ control::Message Control::answer(const control::Message& request) {
     const Capture capture = control::capture_in(request);
     if (capture.id.empty() || capture.id.find('/') != std::string::npos)
       throw std::invalid_argument("the capture has no id");
+    if (const std::string lack = lack_for(capture); !lack.empty())
+      return status("refused").set("reason", lack);
     if (capture.steps && !steps_.has_steps())
       return status("refused").set("reason", lack_of_steps());
     const Windows::Answer answer = windows_.request(capture, steps_);

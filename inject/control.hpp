@@ -24,6 +24,9 @@ class Control {
 
   // Why steps cannot be captured, or empty.
   [[nodiscard]] std::string lack_of_steps() const;
+  [[nodiscard]] std::string lack_for(const Capture& capture) const {
+    return capture.lack_in(settings_.trace);
+  }
 
  private:
   void run();

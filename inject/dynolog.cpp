@@ -155,6 +155,7 @@ void DynologClient::take(const std::string& text) {
     if (!path.empty()) warn(path + " is not in " + trace_folder_ + "; writing beside " + fallback);
     capture.log_file = fallback;
   }
+  if (const std::string lack = control_.lack_for(capture); !lack.empty()) warn(lack);
   if (capture.steps && !steps_.has_steps()) {
     warn("this process cannot capture steps: " + control_.lack_of_steps() + "; it goes by time");
     capture.steps.reset();

@@ -15,7 +15,7 @@ namespace {
 
 // A job that resets its device in a loop makes contexts without end. Segments keep the older ones.
 constexpr size_t kMaxContexts = 4096;
-constexpr size_t kMaxNotices = 64;
+constexpr ptrdiff_t kMaxNotices = 64;
 // Earlier blocks of facts have the older ones.
 constexpr size_t kRepeatedWindows = 64;
 constexpr size_t kMaxWindows = 32768;
@@ -82,7 +82,10 @@ void Facts::add(const Context& context) {
 bool Facts::add_notice(const std::string& message, bool cuts_short) {
   const std::lock_guard lock(mutex_);
   const auto same = [&](const Notice& notice) { return notice.message.view == message; };
-  if (notices_.size() == kMaxNotices || std::ranges::any_of(notices_, same)) return false;
+  // Each sort has a limit of its own, so that chatter cannot crowd out the news of a loss.
+  if (std::ranges::count(notices_, cuts_short, &Notice::cuts_short) == kMaxNotices ||
+      std::ranges::any_of(notices_, same))
+    return false;
   notices_.push_back({keep(message), cuts_short});
   changed_ = true;
   return true;

@@ -70,12 +70,13 @@ void GpuSource::give_up() {
   if (cupti::CuptiCollector* collector = collector_) collector->release();
 }
 
-void GpuSource::collect(TraceSet trace) {
+void GpuSource::collect(TraceSet trace, bool has_window) {
   const InCupti scope(mutex_);
   // Readers tell by a launch whether its work belongs to a window.
   if (trace.needs_cupti() && (settings_.starts_closed() || trace != settings_.trace))
     trace |= {Traced::Api};
-  if (is_exiting_ || std::exchange(wanted_, trace) == trace) return;
+  const bool reopens = !std::exchange(has_window_, has_window) && has_window;
+  if (is_exiting_ || (std::exchange(wanted_, trace) == trace && !reopens)) return;
   try {
     if (cupti::CuptiCollector* collector = collector_) {
       trace.empty() ? collector->pause() : collector->collect(trace);

@@ -19,8 +19,9 @@ class GpuSource {
   // The recording that on_cuda_start() was for cannot be made.
   void give_up();
 
-  // Turns CUPTI on as far as `trace` has it, or off if that is empty.
-  void collect(TraceSet trace);
+  // Turns CUPTI on as far as `trace` has it, or off if that is empty. Without `has_window`, it is
+  // on only for the work of windows that have closed.
+  void collect(TraceSet trace, bool has_window);
   uint64_t mark_launches(bool is_last);
   bool has_delivered(uint64_t mark);
   void flush_for_exit();
@@ -43,6 +44,7 @@ class GpuSource {
   std::mutex mutex_;
   cupti::FoundCupti library_;  // Set while CUPTI waits to be started.
   TraceSet wanted_;
+  bool has_window_ = false;
   bool is_exiting_ = false;
 };
 

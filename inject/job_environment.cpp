@@ -39,6 +39,8 @@ void read_config(JobSettings& job) {
     KinetoConfig config = KinetoConfig::read(path);
     for (const std::string& warning : config.warnings)
       job.complaints.push_back((path + ": ").append(warning));
+    if (const std::string lack = config.capture.lack_in(job.settings.trace); !lack.empty())
+      job.complaints.push_back(path + ": " + lack);
     std::string& log_file = config.capture.log_file;
     if (!log_file.empty()) log_file = absolute_path(log_file);
     config.capture.id = "config";

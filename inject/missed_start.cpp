@@ -7,8 +7,9 @@
 
 #include <array>
 
-#include "collectors/cupti/loaded_libraries.hpp"
+#include "collectors/cupti/versions.hpp"
 #include "common/environment.hpp"
+#include "common/loaded_library.hpp"
 
 namespace gputape {
 namespace {
@@ -35,8 +36,8 @@ bool executable_has_device_code() {
 }  // namespace
 
 std::optional<std::string> why_cuda_never_called() {
-  const std::string cudart = cupti::loaded_library("libcudart");
-  const bool has_driver_loaded = !cupti::loaded_library("libcuda").empty();
+  const std::string cudart = loaded_library("libcudart");
+  const bool has_driver_loaded = !loaded_library("libcuda").empty();
   if (cudart.empty() && !has_driver_loaded && !executable_has_device_code()) return std::nullopt;
 
   void* libcuda = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);

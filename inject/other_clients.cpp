@@ -3,8 +3,8 @@
 
 #include <dlfcn.h>
 
-#include "collectors/cupti/loaded_libraries.hpp"
 #include "collectors/threads.hpp"
+#include "common/loaded_library.hpp"
 #include "inject/tracer.hpp"
 
 namespace gputape {
@@ -28,7 +28,7 @@ void* real_function(const char* name, const void* caller) {
   if (dladdr(caller, &library) != 0) {
     if (void* function = lookup_in(library.dli_fname, name)) return function;
   }
-  return lookup_in(cupti::loaded_library("libcupti").c_str(), name);
+  return lookup_in(loaded_library("libcupti").c_str(), name);
 }
 
 template <class... Arguments>

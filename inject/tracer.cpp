@@ -128,7 +128,7 @@ void Tracer::collect(TraceSet host, TraceSet gpu) {
   }
   attributing = settings.paused ? host : host | settings.trace;
   collecting = host;
-  gpu_.collect(gpu);
+  gpu_.collect(gpu, !host.empty());
   // While the recording starts, the start mutex is held, and this would wait for the loader.
   if (is_recording_) attribution_.attach();
 }

@@ -94,6 +94,18 @@ void keep_one_for_each_rank(Recording& recording) {
   for (auto& [rank, process] : kept) recording.processes.push_back(std::move(process));
 }
 
+void warn_of_other_traces(const std::string& folder, size_t written) {
+  const size_t all =
+      std::ranges::count_if(std::filesystem::directory_iterator(folder), [](const auto& entry) {
+        return entry.path().string().ends_with(".json") ||
+               entry.path().string().ends_with(".json.gz");
+      });
+  if (all <= written) return;
+  tell(fmt::format(
+      "warning: {} also holds {} from before, which its readers will load too; use an empty folder",
+      folder, counted(all - written, "trace")));
+}
+
 std::string convert_each_rank(Inputs& inputs, const ConvertOptions& options) {
   keep_one_for_each_rank(inputs.recording);
   const bool is_new = std::filesystem::create_directories(options.output);
@@ -121,6 +133,7 @@ std::string convert_each_rank(Inputs& inputs, const ConvertOptions& options) {
     throw;
   }
   for (TraceFiles& file : files) file.publish();
+  warn_of_other_traces(options.output, files.size());
   inputs.tell_of_losses(tallies, true);
   return fmt::format("wrote {} in {}", counted(files.size(), "trace"), options.output);
 }

@@ -24,12 +24,14 @@ struct PerStep {
 struct Side {
   Side(InputOptions options, const std::string& path, const std::vector<Grouping>& groupings) {
     options.paths = {path};
-    const Inputs inputs(options, false);
+    Inputs inputs(options, false);
+    inputs.keep_whole_steps();
     const Analysis analysis(inputs.recording, inputs.choice, groupings);
     inputs.require_something(analysis.tallies);
     inputs.tell_of_losses(analysis.tallies, false);
     has_gpu = analysis.has_gpu_work();
     by = has_gpu ? groupings.front() : groupings.back();
+    analysis.tell_of_folded_rows(by);
 
     const std::vector<const Profile*> profiles = analysis.main_profiles();
     Nanoseconds in_steps = 0;

@@ -146,10 +146,8 @@ std::string rival_tool() {
 
 void check_output(Checks& checks, const std::string& named) {
   const std::string folder = absolute_path(named.empty() ? variable(kOutputVariable) : named);
-  fs::path existing = folder;
+  const fs::path existing = nearest_existing(folder);
   std::error_code error;
-  while (!fs::exists(existing, error) && existing.has_relative_path())
-    existing = existing.parent_path();
   const fs::space_info space = fs::space(existing, error);
   std::string problem = why_unwritable(folder).value_or("");
   // Permissions do not tell all: root seems to have them everywhere.

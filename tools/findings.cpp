@@ -28,7 +28,7 @@ constexpr std::array<Wording, kLossReasonCount + 1> kLosses = {{
     {"ranges_cut", "NVTX range", "cut short, because too many were open at once"},
     {"not_imported", "event", "of the Kineto trace could not be imported"},
     {"names_not_kept", "name",
-     "of NVTX strings, stacks or graph nodes not kept; raise --memory-limit"},
+     "of NVTX strings, stacks, shapes or graph nodes not kept; raise --memory-limit"},
     {"other", "record", "lost for a reason that a newer gputape knows"},
 }};
 

@@ -107,6 +107,7 @@ Value to_json(const Absence& absence) {
 int run_hang(const HangOptions& options) {
   const Inputs inputs(options.inputs, false);
   const Stalls stalls(inputs.recording, inputs.choice);
+  inputs.require_something(stalls.tallies);
   const bool is_hung = std::ranges::any_of(stalls.processes, &ProcessStall::is_stuck);
   if (options.json) {
     List processes;

@@ -6,7 +6,9 @@
 #include <map>
 #include <stdexcept>
 
+#include "tools/errors.hpp"
 #include "tools/kineto/import_trace.hpp"
+#include "tools/words.hpp"
 
 namespace gputape {
 namespace {
@@ -15,10 +17,10 @@ namespace fs = std::filesystem;
 
 void check_output(const std::string& output) {
   if (output.empty() || output == "-") {
-    throw std::runtime_error("a recording is a folder; name a new one with -o");
+    throw UsageError("a recording is a folder; name a new one with -o");
   }
   if (output.find("://") != std::string::npos) {
-    throw std::runtime_error(fmt::format(
+    throw UsageError(fmt::format(
         "{} is not a local path; import into a local folder, then upload that", output));
   }
   std::error_code ignored;
@@ -60,8 +62,6 @@ class OutputFolder {
   std::vector<fs::path> processes_;
 };
 
-void say(const std::string& message) { fmt::print(stderr, "gputape: {}\n", message); }
-
 }  // namespace
 
 int run_import(const ImportOptions& options) {
@@ -79,16 +79,16 @@ int run_import(const ImportOptions& options) {
     const kineto::ImportedTrace trace = kineto::import_trace(input, options.output);
     output.add_process(trace.folder);
     records += trace.records;
-    for (const std::string& warning : trace.warnings) say(warning);
+    for (const std::string& warning : trace.warnings) tell(warning);
     const auto [earlier, is_new] = input_of_rank.try_emplace(trace.rank, input);
     if (!is_new && trace.rank != kNoRank) {
-      say(fmt::format("{} and {} are both rank {}; each becomes a process of its own",
-                      earlier->second, input, trace.rank));
+      tell(fmt::format("{} and {} are both rank {}; each becomes a process of its own",
+                       earlier->second, input, trace.rank));
     }
   }
   output.keep();
-  say(fmt::format("imported {} records; next: gputape convert {} -o trace.json.gz", records,
-                  options.output));
+  tell(fmt::format("imported {} records; next: gputape convert {} -o trace.json.gz", records,
+                   shell_quoted(options.output)));
   return 0;
 }
 

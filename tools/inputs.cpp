@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <span>
 
 #include "tools/errors.hpp"
 #include "tools/findings.hpp"
 #include "tools/kineto/import_trace.hpp"
 #include "tools/parallel.hpp"
 #include "tools/time_range.hpp"
+#include "tools/timeline/steps.hpp"
 #include "tools/words.hpp"
 
 namespace gputape {
@@ -107,6 +107,29 @@ std::vector<std::string> Inputs::import_traces() {
   return paths;
 }
 
+void Inputs::keep_whole_steps() {
+  std::optional<StepRange> common;
+  for (const ProcessRecording& process : recording.processes) {
+    if (!choice.has_window() && (process.is_imported() || process.end)) continue;
+    StepRange whole{StepRange::kNoEnd, 0};
+    find_steps(process, recording.base_time, choice.steps.value_or(StepRange()),
+               [&](const Step& step) {
+                 if (step.unfinished || step.times.start < choice.window.start ||
+                     step.times.end > choice.window.end)
+                   return;
+                 const auto number = static_cast<uint64_t>(step.number);
+                 whole = {std::min(whole.first, number), std::max(whole.end, number + 1)};
+               });
+    if (whole.end == 0) continue;
+    common = common
+                 ? StepRange{std::max(common->first, whole.first), std::min(common->end, whole.end)}
+                 : whole;
+  }
+  if (!common || common->first >= common->end) return;
+  choice.steps = common;
+  choice.window = {};
+}
+
 void Inputs::require_something(const std::vector<Tally>& tallies) const {
   if (std::ranges::any_of(tallies, &Tally::is_chosen)) return;
   if (choice.capture) throw std::runtime_error("the recording has no capture " + *choice.capture);
@@ -150,9 +173,10 @@ void Inputs::refuse_to_overwrite(const std::string& path) const {
 
 std::string Inputs::as_words() const {
   constexpr size_t kMostPaths = 16;
+  if (options_.paths.size() > kMostPaths)
+    return fmt::format("THE_{}_INPUTS", options_.paths.size());
   std::string words;
-  for (const std::string& path :
-       std::span(options_.paths).first(std::min(kMostPaths, options_.paths.size())))
+  for (const std::string& path : options_.paths)
     words += (words.empty() ? "" : " ") + shell_quoted(path.starts_with('-') ? "./" + path : path);
   return words;
 }

@@ -28,11 +28,13 @@ class Inputs {
   // Throws UsageError before it reads anything. Brings the hosts' clocks into line if `aligns`.
   explicit Inputs(const InputOptions& options, bool aligns = true);
 
+  // Leaves out the steps that --time or the end of a killed job cuts, unless none would remain.
+  void keep_whole_steps();
   // Throws if the options chose nothing.
   void require_something(const std::vector<Tally>& tallies) const;
   // Says on standard error what is missing, and with `notes` what else was noticed.
   void tell_of_losses(const std::vector<Tally>& tallies, bool notes) const;
-  // The paths, for a command that the user can paste.
+  // The paths, for a command that the user can paste. Too many become one word to fill in.
   [[nodiscard]] std::string as_words() const;
   // Throws if the path is one of the inputs.
   void refuse_to_overwrite(const std::string& path) const;

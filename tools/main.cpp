@@ -110,7 +110,7 @@ struct CommandLine {
     add_inputs(command, convert.inputs);
     command
         .add_option("--split", convert.split,
-                    "Write parts of at most this size, uncompressed, that each open alone")
+                    "Write parts of about this size, uncompressed, that each open alone")
         ->type_name("SIZE");
     command.add_flag("--per-rank", convert.per_rank,
                      "OUT is a folder for HolisticTraceAnalysis or TensorBoard");
@@ -130,8 +130,8 @@ struct CommandLine {
     command.add_option("--top", summary.top, "How many rows to show (default: 10)")
         ->type_name("N")
         ->check(CLI::PositiveNumber.description(""));
-    command.add_flag("--json", summary.json, "Print JSON, with all rows");
-    command.add_flag("--csv", summary.csv, "Print all rows as CSV");
+    command.add_flag("--json", summary.json, "Print JSON, whatever --top says");
+    command.add_flag("--csv", summary.csv, "Print the rows as CSV, whatever --top says");
   }
 
   void add_report() {
@@ -160,7 +160,7 @@ struct CommandLine {
         .add_option("--fail-above", diff.fail_above,
                     "Exit with 3 if the median step or its GPU time rose by more")
         ->type_name("N%");
-    command.add_flag("--json", diff.json, "Print JSON, with all rows");
+    command.add_flag("--json", diff.json, "Print JSON, whatever --top says");
   }
 
   void add_hang() {

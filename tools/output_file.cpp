@@ -6,12 +6,30 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include "tools/leftovers.hpp"
 
 namespace gputape {
+
+namespace {
+
+std::string without_links(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && std::filesystem::is_symlink(path, error); ++links)
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+  return path;
+}
+
+bool is_standard_output(const std::string& path) {
+  std::error_code error;
+  return path == "-" || std::filesystem::equivalent(path, "/proc/self/fd/1", error);
+}
+
+}  // namespace
 
 struct OutputFile::Gzip {
   Gzip() {
@@ -30,13 +48,14 @@ struct OutputFile::Gzip {
 OutputFile::OutputFile(std::string path, bool gzip)
     : path_(std::move(path)), gzip_(gzip ? std::make_unique<Gzip>() : nullptr) {
   struct stat status{};
-  if (path_ == "-") {
+  if (is_standard_output(path_)) {
     file_ = dup(STDOUT_FILENO);
   } else if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     // A pipe or a device must not be replaced.
     file_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    temporary_path_ = path_ + ".partial-" + std::to_string(getpid());
+    target_ = without_links(path_);
+    temporary_path_ = target_ + ".partial-" + std::to_string(getpid());
     leftovers::add(temporary_path_);
     file_ = ::open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
@@ -92,7 +111,7 @@ void OutputFile::close() {
 }
 
 void OutputFile::publish() {
-  if (!temporary_path_.empty() && rename(temporary_path_.c_str(), path_.c_str()) != 0) fail();
+  if (!temporary_path_.empty() && rename(temporary_path_.c_str(), target_.c_str()) != 0) fail();
 }
 
 }  // namespace gputape

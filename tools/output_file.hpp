@@ -29,6 +29,7 @@ class OutputFile final : public ByteStream {
   [[noreturn]] void fail() const;
 
   std::string path_;
+  std::string target_;          // Where its links lead.
   std::string temporary_path_;  // Empty if the bytes go straight to their place.
   int file_ = -1;
   std::unique_ptr<Gzip> gzip_;

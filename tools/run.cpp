@@ -71,12 +71,16 @@ Settings export_options(const RunOptions& run) {
 
 }  // namespace
 
+fs::path nearest_existing(fs::path path) {
+  for (std::error_code error; !fs::exists(path, error) && path.has_relative_path();)
+    path = path.parent_path();
+  return path;
+}
+
 // The job makes the folder, and only if it has something to record.
 std::optional<std::string> why_unwritable(const fs::path& folder) {
   std::error_code error;
-  fs::path existing = folder;
-  while (!fs::exists(existing, error) && existing.has_relative_path())
-    existing = existing.parent_path();
+  const fs::path existing = nearest_existing(folder);
   const bool is_folder = fs::is_directory(existing, error);
   if (is_folder && access(existing.c_str(), W_OK | X_OK) == 0) return std::nullopt;
   const std::string cause = std::generic_category().message(is_folder ? errno : ENOTDIR);

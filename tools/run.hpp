@@ -13,6 +13,8 @@ struct RunOptions {
   std::vector<std::string> command;
 };
 
+// The path itself, or the nearest folder above it that exists.
+std::filesystem::path nearest_existing(std::filesystem::path path);
 // The cause and the remedy, if a job could not record in the folder.
 std::optional<std::string> why_unwritable(const std::filesystem::path& folder);
 // Sets the variables with which this process's children load the library.

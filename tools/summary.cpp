@@ -266,6 +266,7 @@ int run_summary(const SummaryOptions& options) {
   inputs.require_something(analysis.tallies);
   inputs.tell_of_losses(analysis.tallies, false);
   const Grouping by = analysis.has_gpu_work() ? groupings.front() : groupings.back();
+  analysis.tell_of_folded_rows(by);
   if (options.json) {
     print_json(to_json(analysis, inputs, by));
   } else if (options.csv) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "tools/errors.hpp"
 #include "writers/chrome/chrome_writer.hpp"
 #include "writers/perfetto/perfetto_writer.hpp"
@@ -36,13 +38,16 @@ TraceFiles::TraceFiles(const Inputs& inputs, TraceHeader header, std::string pat
       format_(format),
       part_size_(part_size) {}
 
-TraceWriter& TraceFiles::next_writer() {
-  close();
+std::string TraceFiles::next_path() const {
   const std::string_view stem = std::string_view(path_).substr(
       0, path_.size() - (path_.ends_with(format_.extension) ? format_.extension.size() : 0));
-  const std::string path =
-      part_size_ == 0 ? path_
-                      : fmt::format("{}-{:03}{}", stem, files_.size() + 1, format_.extension);
+  return part_size_ == 0 ? path_
+                         : fmt::format("{}-{:03}{}", stem, files_.size() + 1, format_.extension);
+}
+
+TraceWriter& TraceFiles::next_writer() {
+  close();
+  const std::string path = next_path();
   inputs_.refuse_to_overwrite(path);
   OutputFile& file = *files_.emplace_back(std::make_unique<OutputFile>(path, format_.is_gzip));
   writer_ =
@@ -90,6 +95,9 @@ std::string TraceFiles::publish() {
     file->publish();
     size += file->size_on_disk();
   }
+  if (std::error_code error; part_size_ != 0 && std::filesystem::exists(next_path(), error))
+    tell(fmt::format("warning: {} and later parts are left from another conversion; delete them",
+                     next_path()));
   const std::string what =
       files_.size() == 1 ? files_.front()->path()
                          : fmt::format("{} to {}", files_.front()->path(), files_.back()->path());

@@ -39,6 +39,7 @@ class TraceFiles final : public Destination {
   std::string publish();
 
  private:
+  [[nodiscard]] std::string next_path() const;
   void advise_if_large();
 
   const Inputs& inputs_;

@@ -362,7 +362,7 @@ enum class LossReason : uint8_t {
   RangeEndNoStart = 4,    // A pop with no push. Nothing is missing.
   TooManyOpenRanges = 5,  // Closed early, or not listed as open.
   NotImported = 6,        // Events of a Kineto trace that have no record.
-  NameNotKept = 7,        // Counts NVTX strings, stacks and origins for which there was no room.
+  NameNotKept = 7,        // Counts NVTX strings, stacks, origins and shapes that had no room.
 };
 
 constexpr size_t kLossReasonCount = 8;

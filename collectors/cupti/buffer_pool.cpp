@@ -63,7 +63,7 @@ BufferPool::Loan BufferPool::lend(bool may_decline) {
   std::unique_ptr<Buffer> buffer;
   if (lent_bytes_ < budget_ / 4) buffer = take(large_, small_);
   if (!buffer) buffer = take(small_, large_);
-  if (!buffer && may_decline) return {};
+  if (!buffer && may_decline) return {.wants_flush = ++refusals_ % kLoansPerEarlyFlush == 0};
   if (!buffer) buffer = allocate(kEmergencyBuffer);
   buffer->serial = ++last_serial_;
   const Loan loan{buffer->bytes.get(), buffer->capacity,

@@ -88,6 +88,7 @@ class BufferPool {
   size_t lent_bytes_ = 0;
   size_t waiting_bytes_ = 0;
   uint64_t last_serial_ = 0;
+  uint64_t refusals_ = 0;
 };
 
 }  // namespace gputape::cupti

@@ -5,8 +5,8 @@
 
 #include <stdexcept>
 
-#include "collectors/cupti/loaded_libraries.hpp"
 #include "collectors/cupti/subscription.hpp"
+#include "collectors/cupti/versions.hpp"
 
 namespace gputape::cupti {
 

@@ -21,6 +21,7 @@ constexpr int64_t kExitFlushTimeout = 2 * kSecond;
 // Buffers can arrive after the flush that asked for them has returned.
 constexpr int64_t kLateDeliveryTimeout = kSecond;
 constexpr int64_t kWorkInFlightTimeout = 100 * kMillisecond;
+constexpr int64_t kSweepTimeout = 200 * kMillisecond;
 constexpr int kBuffersPerDrain = 16;
 constexpr size_t kMaxWaitingContextChanges = 4096;
 
@@ -78,12 +79,13 @@ class Session final : public CuptiCollector {
     TakenOver,  // Another client has the buffers; we still hold the subscription.
     Ended,      // No more calls to CUPTI.
   };
-  enum Task : uint32_t { Flush = 1, FlushForExit = 2, Release = 4, Rescue = 8 };
+  enum Task : uint32_t { Flush = 1, FlushForExit = 2, Release = 4, Rescue = 8, Sweep = 16 };
 
   void request(Task task);
   void serve_requests();
   void flush(uint32_t flags);
   void flush_everything();
+  void sweep();
   void check_for_takeover(bool is_last_flush);
   void yield_to_rival();
   void switch_on(TraceSet trace, bool is_late);
@@ -115,6 +117,7 @@ class Session final : public CuptiCollector {
   std::mutex switching_;
   std::atomic<TraceSet> collected_{};
   std::atomic<uint64_t> last_wanted_serial_{UINT64_MAX};
+  std::atomic<bool> awaits_sweep_{false};
   std::atomic<State> state_{State::Recording};
 
   // The flushing thread's work. It waits on nothing but CUPTI.
@@ -202,6 +205,9 @@ void Session::switch_context_callbacks(bool on) {
 }
 
 void Session::switch_on(TraceSet trace, bool is_late) {
+  // It would take the times from this window's first work.
+  wait_for(kSweepTimeout, [&] { return !awaits_sweep_ || state_ != State::Recording; });
+  awaits_sweep_ = false;
   const std::lock_guard lock(switching_);
   if (state_ != State::Recording) return;
   last_wanted_serial_ = UINT64_MAX;
@@ -231,8 +237,15 @@ void Session::pause() {
   switch_context_callbacks(false);
   callbacks_.set(Purpose::Origins, false);
   watch_.stop_counting();
-  // Otherwise a record that was stranded would hold its buffer into the next window.
-  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  // Not on this thread: it holds locks that the job needs at each step.
+  awaits_sweep_ = true;
+  request(Sweep);
+}
+
+// Otherwise a record that the pause has stranded would hold its buffer into the next window.
+void Session::sweep() {
+  if (awaits_sweep_) flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  awaits_sweep_ = false;
 }
 
 void Session::note_buffer_moved() {
@@ -348,6 +361,7 @@ void Session::serve_requests() {
     if ((tasks & Release) != 0) release();
     if (const std::lock_guard lock(control_); state_ == State::Recording) {
       watch_.stop_counting_if_alive();
+      if ((tasks & Sweep) != 0) sweep();
       if ((tasks & FlushForExit) != 0) {
         flush_everything();
         if (pool_.lent().buffers == 0) check_for_takeover(true);

@@ -26,7 +26,7 @@ class CuptiCollector : public Collector {
   // In a forked child, where CUPTI's threads are gone and a flush would hang.
   static void abandon_after_fork();
 
-  // Adds to what is collected. Throws std::runtime_error.
+  // Adds to what is collected, and undoes an `is_last`. Throws std::runtime_error.
   virtual void collect(TraceSet trace) = 0;
   // Stands for all that has been launched so far. `is_last` if no window remains open.
   virtual uint64_t mark_launches(bool is_last) = 0;

@@ -10,9 +10,10 @@
 #include <stdexcept>
 #include <vector>
 
-#include "collectors/cupti/loaded_libraries.hpp"
+#include "collectors/cupti/versions.hpp"
 #include "common/environment.hpp"
 #include "common/file_names.hpp"
+#include "common/loaded_library.hpp"
 #include "common/proc.hpp"
 
 namespace gputape::cupti {

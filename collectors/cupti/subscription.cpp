@@ -5,7 +5,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "collectors/cupti/loaded_libraries.hpp"
+#include "collectors/cupti/versions.hpp"
+#include "common/loaded_library.hpp"
 
 namespace gputape::cupti {
 

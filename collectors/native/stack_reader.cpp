@@ -4,24 +4,18 @@
 
 #include "collectors/native/unwinder.hpp"
 #include "collectors/threads.hpp"
-#include "common/file_names.hpp"
+#include "common/loaded_library.hpp"
 
 namespace gputape::native {
 namespace {
 
 constexpr size_t kMaxKeptStacks = 16'384;
 
-// STEM.so…, or STEM-HASH.so… as in wheels.
-bool has_stem(std::string_view name, std::string_view stem) {
-  return name.starts_with(stem) && name.find_first_of(".-") == stem.size();
-}
-
 // Whether it only carries a launch from the job to us.
 bool is_messenger(const Binary* binary) {
   if (binary == nullptr) return false;
-  const std::string_view name = base_name(binary->loaded_as);
-  return binary->holds(reinterpret_cast<uintptr_t>(&is_messenger)) || has_stem(name, "libcupti") ||
-         has_stem(name, "libcuda");
+  return binary->holds(reinterpret_cast<uintptr_t>(&is_messenger)) ||
+         is_library(binary->loaded_as, "libcupti") || is_library(binary->loaded_as, "libcuda");
 }
 
 FrameId add_stack(FrameTable& frames, Binaries& binaries, std::span<const uintptr_t> stack) {

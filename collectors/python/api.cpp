@@ -44,6 +44,7 @@ const Api* Api::find() {
   bind(api->new_weak_reference, "PyWeakref_NewRef");
   bind(api->add_reference, "Py_IncRef");
   bind(api->drop_reference, "Py_DecRef");
+  bind(api->pending_error, "PyErr_Occurred");
   bind(api->clear_error, "PyErr_Clear");
   if (!has_all) return nullptr;
   const Api* first = nullptr;

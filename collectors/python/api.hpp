@@ -56,6 +56,7 @@ struct Api {
   Object* (*new_weak_reference)(Object*, Object*);
   void (*add_reference)(Object*);
   void (*drop_reference)(Object*);  // Takes null too.
+  Object* (*pending_error)();
   void (*clear_error)();
 
   // Borrowed. Null if the module is not imported, or has not got that far.

@@ -165,7 +165,8 @@ Object* ModuleNames::on_freed(Object* /*self*/, Object* reference) {
 void ModuleNames::take_gil_and_name_new_ones() {
   if (!wants_search_ || api_.is_initialized() == 0 || api_.this_thread_state() == nullptr) return;
   const int state = api_.take_gil();
-  guarded([&] { name_new_ones(); });
+  // A compiled region ends while its exception is pending, which our calls would destroy.
+  if (api_.pending_error() == nullptr) guarded([&] { name_new_ones(); });
   api_.release_gil(state);
 }
 

@@ -5,7 +5,7 @@ namespace {
 
 // Among the innermost `depth` frames.
 const Object* receiver_of(const RawFrames& frames, std::string_view function, int depth) {
-  if (bool was_tried = false; !frames.is_plausible(was_tried)) return nullptr;
+  if (frames.verdict() != RawFrames::Verdict::Sound) return nullptr;
   const Object* found = nullptr;
   frames.for_each([&](const RawFrame& raw) {
     if (frames.name_of(raw.code) == function &&

@@ -122,27 +122,35 @@ const void* RawFrames::innermost() const {
   return field_at<const void*>(frame, at_.thread.frame_in_cframe);
 }
 
-bool RawFrames::is_plausible(bool& was_tried) const {
+RawFrames::Verdict RawFrames::reach_verdict() const {
+  const Verdict verdict = judge_innermost();
+  if (verdict != Verdict::Unknown) verdict_ = verdict;
+  return verdict;
+}
+
+// It follows no pointer that leads nowhere.
+RawFrames::Verdict RawFrames::judge_innermost() const {
   const void* const thread = api_.is_initialized() != 0 ? api_.this_thread_state() : nullptr;
   const void* const first =
       thread == nullptr ? nullptr : field_at<const void*>(thread, at_.thread.frame);
-  was_tried = first != nullptr;
-  if (first == nullptr) return true;
-  if (!is_mapped(first)) return false;
+  if (first == nullptr) return Verdict::Unknown;
+  if (!is_mapped(first)) return Verdict::Unsound;
   const void* const frame = innermost();
-  if (frame != nullptr && !is_mapped(frame)) return false;
-  was_tried =
-      frame != nullptr && (at_.frame.owner == 0 ||
-                           field_at<uint8_t>(frame, at_.frame.owner) < at_.frame.first_shim_owner);
-  if (!was_tried) return true;
+  if (frame == nullptr) return Verdict::Unknown;
+  if (!is_mapped(frame)) return Verdict::Unsound;
+  if (at_.frame.owner != 0 &&
+      field_at<uint8_t>(frame, at_.frame.owner) >= at_.frame.first_shim_owner)
+    return Verdict::Unknown;
   const auto is_a = [](const Object* object, const Object* type) {
     return is_mapped(object) && type_of(object) == type;
   };
   const Object* const code = untagged(frame, at_.frame.code);
   const auto* const outer = field_at<const void*>(frame, at_.frame.outer);
-  return is_a(code, api_.code_type) && is_a(untagged(code, at_.code.file), api_.text_type) &&
-         is_a(untagged(code, at_.code.name), api_.text_type) &&
-         is_mapped(untagged(code, at_.code.line_table)) && (outer == nullptr || is_mapped(outer));
+  const bool is_sound =
+      is_a(code, api_.code_type) && is_a(untagged(code, at_.code.file), api_.text_type) &&
+      is_a(untagged(code, at_.code.name), api_.text_type) &&
+      is_mapped(untagged(code, at_.code.line_table)) && (outer == nullptr || is_mapped(outer));
+  return is_sound ? Verdict::Sound : Verdict::Unsound;
 }
 
 uint32_t RawFrames::version_of(const Object* code) const {

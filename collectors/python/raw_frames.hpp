@@ -3,6 +3,7 @@
 // The calling thread's Python frames, read without the GIL. That is safe because the thread is in
 // our code: its frames stand still, and keep their code objects alive.
 
+#include <atomic>
 #include <string>
 
 #include "collectors/python/api.hpp"
@@ -20,9 +21,12 @@ class RawFrames {
   // Throws std::runtime_error, with cause and remedy, for a Python whose layout is not known.
   explicit RawFrames(const Api& api);
 
-  // Whether the innermost frame looks as it should, following no pointer that leads nowhere. True
-  // too if the thread has none; `was_tried` tells which.
-  [[nodiscard]] bool is_plausible(bool& was_tried) const;
+  // Whether frames look as they should. Unknown until a thread that has one asks, and cheap after.
+  enum class Verdict : uint8_t { Unknown, Sound, Unsound };
+  [[nodiscard]] Verdict verdict() const {
+    const Verdict known = verdict_.load(std::memory_order_relaxed);
+    return known != Verdict::Unknown ? known : reach_verdict();
+  }
 
   // From the innermost outwards, while `visit` gives true.
   void for_each(auto visit) const {
@@ -55,6 +59,8 @@ class RawFrames {
     return reinterpret_cast<Object*>(field_at<uintptr_t>(object, offset) & ~uintptr_t{7});
   }
 
+  [[nodiscard]] Verdict reach_verdict() const;
+  [[nodiscard]] Verdict judge_innermost() const;
   [[nodiscard]] const void* innermost() const;
   bool read(const void* frame, RawFrame& raw) const {
     raw.frame = frame;
@@ -78,6 +84,7 @@ class RawFrames {
 
   const Api& api_;
   const Layout& at_;
+  mutable std::atomic<Verdict> verdict_{Verdict::Unknown};
 };
 
 }  // namespace gputape::python

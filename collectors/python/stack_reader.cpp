@@ -34,20 +34,12 @@ StackReader::StackReader(const Api& api, FrameTable& frames)
   raw_.track_versions();
 }
 
-bool StackReader::check() {
-  bool was_tried = false;
-  if (state_ == State::Off) return false;
-  if (raw_.is_plausible(was_tried)) {
-    if (was_tried) state_ = State::Sound;
-    return was_tried;
-  }
-  if (state_.exchange(State::Off) == State::Off) return false;
-  throw std::runtime_error(
-      "the frames of this Python differ from the release's; use a released build");
-}
-
 Origin StackReader::read(bool wants_line, bool wants_module) {
-  if (state_.load(std::memory_order_relaxed) != State::Sound && !check()) return {};
+  if (const auto verdict = raw_.verdict(); verdict != RawFrames::Verdict::Sound) {
+    if (verdict == RawFrames::Verdict::Unknown || has_complained_.exchange(true)) return {};
+    throw std::runtime_error(
+        "the frames of this Python differ from the release's; use a released build");
+  }
   Cache& cache = PerThread<Cache>::get();
   size_t depth = 0;
   uint64_t hash = wants_line ? 1 : 2;

@@ -23,11 +23,9 @@ class StackReader {
   void name_new_modules() { modules_.take_gil_and_name_new_ones(); }
 
  private:
-  enum class State : uint8_t { Unchecked, Sound, Off };
   struct Known;
   struct Cache;
 
-  bool check();
   Known examine(std::span<const RawFrame> stack, bool wants_line);
   [[nodiscard]] bool is_module_call(const RawFrame& raw) const;
   [[nodiscard]] std::vector<Object*> modules_on_stack() const;
@@ -35,7 +33,7 @@ class StackReader {
   FrameTable& frames_;
   const RawFrames raw_;
   ModuleNames modules_;
-  std::atomic<State> state_{State::Unchecked};
+  std::atomic<bool> has_complained_{false};
 };
 
 }  // namespace gputape::python

@@ -1,7 +1,6 @@
 #include "collectors/torch/library.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 #include <atomic>
@@ -11,7 +10,7 @@
 
 #include "collectors/torch/layout_check.hpp"
 #include "collectors/torch/layouts.hpp"
-#include "common/file_names.hpp"
+#include "common/loaded_library.hpp"
 
 namespace gputape::torch {
 namespace {
@@ -23,16 +22,9 @@ struct Verdict {
 
 std::atomic<const Verdict*> verdict{nullptr};
 
-// Null if it is not loaded. Asking the loader by name would search the disk each time.
+// Null if it is not loaded.
 void* open_loaded_libtorch() {
-  std::string path;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* found) {
-        if (base_name(library->dlpi_name) != "libtorch_cpu.so") return 0;
-        *static_cast<std::string*>(found) = library->dlpi_name;
-        return 1;
-      },
-      &path);
+  const std::string path = loaded_library("libtorch_cpu");
   // If another thread is still loading it, this waits for its constructors.
   return path.empty() ? nullptr : dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
 }

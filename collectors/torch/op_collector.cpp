@@ -13,6 +13,7 @@ constexpr std::string_view kScaleUpdate = "aten::_amp_update_scale_";
 constexpr std::string_view kCompiledRegion = "Torch-Compiled Region";
 constexpr std::string_view kBackwardWrapper = "autograd::engine::evaluate_function";
 constexpr size_t kMostOpenRanges = 1024;
+constexpr size_t kLongestInputs = size_t{64} << 10;
 constexpr size_t kLongestName = 4096;
 
 constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
@@ -70,7 +71,8 @@ inline Nanoseconds OpCollector::time_of(const Op& op, Queue& queue) const {
 }
 
 // The event is made in its place: copying one that was just written field by field stalls the CPU.
-bool OpCollector::enqueue(Queue& queue, const auto& make_event, std::string_view name, std::string_view args) {
+bool OpCollector::enqueue(Queue& queue, const auto& make_event, std::string_view name,
+                          std::string_view args) {
   name = name.substr(0, kLongestName);
   const size_t size = sizeof(Event) + padded(name.size() + args.size());
   auto* room = reinterpret_cast<char*>(queue.reserve(size));
@@ -128,8 +130,8 @@ void OpCollector::begin(const Op& op, Notes& notes) {
   if (enqueue(queue, begun, name, {})) notes.id = id;
 }
 
-inline void OpCollector::note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope,
-                              Notes& notes) {
+inline void OpCollector::note_origin(const Op& op, LaunchContext& context,
+                                     LaunchContext::Scope* scope, Notes& notes) {
   const TraceSet wanted = wiring_.attributing.load() & kPythonStacks;
   const bool has_stacks = !wanted.empty();
   const Origin here = has_stacks ? wiring_.stacks_here(wanted) : Origin();
@@ -157,7 +159,14 @@ void OpCollector::copy_args(const Op& op, bool wants_shapes, std::string& args) 
     op.append_collective_json(args);
   } else if (wants_shapes) {
     std::array<char, 4096> inputs;
-    args.assign(inputs.data(), op.copy_inputs(inputs).size);
+    Op::Copied copied = op.copy_inputs(inputs);
+    args.assign(inputs.data(), copied.size);
+    if (copied.is_whole) return;
+    // A compiled graph takes each parameter of the model as an input.
+    args.resize(kLongestInputs);
+    copied = op.copy_inputs(args);
+    args.resize(copied.size);
+    if (!copied.is_whole) host_.losses().add(LossReason::NameNotKept, 1);
   }
 }
 

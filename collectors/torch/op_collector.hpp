@@ -69,7 +69,7 @@ class OpCollector final : public Collector {
   Queue& own_queue();
   Nanoseconds time_of(const Op& op, Queue& queue) const;
   void note_origin(const Op& op, LaunchContext& context, LaunchContext::Scope* scope, Notes& notes);
-  static void copy_args(const Op& op, bool wants_shapes, std::string& args);
+  void copy_args(const Op& op, bool wants_shapes, std::string& args);
   bool enqueue(Queue& queue, const auto& make_event, std::string_view name, std::string_view args);
 
   void handle(const Event& event, std::string_view name, std::string_view args, RecordSink& sink);

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.analysis.loops import steps_of
-from tests.support.kineto import kernel
+from tests.support.kineto import call, kernel, span
 
 
 @pytest.fixture
@@ -32,6 +32,21 @@ def test_fail_above(gputape, pair):
     gputape("diff", *pair, "--fail-above", "11%")
     gputape("diff", *reversed(pair), "--fail-above", "0%")
     assert "such as 5%" in gputape("diff", *pair, "--fail-above", "0.05", status=2).stderr
+
+
+def test_steps_that_time_cuts_do_not_count(gputape, written):
+    events = []
+    for step in range(20):
+        time = 100 + step * 1000
+        events += [span("user_annotation", f"ProfilerStep#{step}", time, 1000)]
+        events += [call(step + 1, time + 1), kernel(step + 1, time + 10, 50)]
+    later = [event | {"ts": event["ts"] + 500} for event in events]
+    a, b = (
+        written([span("cpu_op", "init", 1, 1), *run], name)
+        for run, name in ((events, "a"), (later, "b"))
+    )
+    found = json.loads(gputape("diff", a, b, "--time", "5.2ms:10.55ms", "--json").stdout)
+    assert found["a"]["gpu_ns"] == found["b"]["gpu_ns"] == 50_000
 
 
 def test_a_run_with_steps_is_not_compared_with_one_without(gputape, pair, written):

@@ -109,3 +109,40 @@ def test_collectives_are_matched_only_on_evidence(
     assert (found["collectives"]["matched"], found["slow_rank"]) == (matched, slow)
     assert found["processes"][1]["waited_for_ns"] == matched * 400_000
     assert ("unknown" in gputape("summary", *paths).stdout) == (slow is None)
+
+
+def test_order_is_no_evidence_once_time_has_cut_it(summary, written):
+    paths = []
+    for rank in range(2):
+        starts = (n * 1000 + rank * 5000 for n in range(100))
+        events = [all_reduce(n, t, t + 100, "0", False) for n, t in enumerate(starts)]
+        paths.append(written(events, f"rank{rank}", rank, f"node{rank}"))
+    assert summary(*paths)["clocks"][0]["offset_ns"] == 5_000_000
+    assert summary(*paths, "--time", "20.5ms:40.5ms")["clocks"][0]["offset_ns"] is None
+
+
+@pytest.mark.parametrize(
+    ("with_sequence", "matched", "slow", "offset"), [(True, 40, 1, 0), (False, 0, None, None)]
+)
+def test_a_rank_with_a_trace_for_each_profiler_cycle(
+    summary, written, with_sequence, matched, slow, offset
+):
+    paths = []
+    for rank in range(2):
+        for first in (0, 1000):
+            events = [
+                all_reduce(n, n * 1000 + rank * 400, n * 1000 + 500, "0", with_sequence)
+                for n in range(first, first + 20)
+            ]
+            paths.append(written(events, f"rank{rank}-{first}", rank, f"node{rank}"))
+    found = summary(*paths)
+    assert (found["collectives"]["matched"], found["slow_rank"]) == (matched, slow)
+    assert found["clocks"][0]["offset_ns"] == offset
+
+
+def test_a_suggested_command_never_names_only_some_of_the_inputs(gputape, written):
+    def events(rank):
+        return [all_reduce(n, n * 1000 + rank // 19 * 400, n * 1000 + 500, "0") for n in range(20)]
+
+    paths = [written(events(rank), f"rank{rank}", rank) for rank in range(20)]
+    assert "convert THE_20_INPUTS" in gputape("summary", *paths).stdout

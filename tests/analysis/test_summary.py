@@ -248,3 +248,11 @@ def test_kernels_with_the_same_short_name_are_told_apart(tape, build, gputape):
     tape.record(build.example("pipeline"))
     rows = [row for row in gputape("summary", "run").stdout.splitlines() if " blur" in row]
     assert len({row[row.index("blur") :] for row in rows}) == 2
+
+
+def test_long_names_beyond_the_limit_are_summed_with_a_note(gputape, written):
+    events = [kernel(n + 1, n * 10, 5, f"{n} " + "x" * 10_000) for n in range(2000)]
+    done = gputape("summary", written(events), "--json")
+    rows = json.loads(done.stdout)["processes"][0]["rows"]
+    assert "summed as (others)" in done.stderr
+    assert len(rows) < sum(row["count"] for row in rows) == 2000

@@ -130,6 +130,23 @@ def test_a_step_capture_says_why_it_cannot_start(paused, ctl):
     assert "step 4 has begun" in ctl("capture", "--steps", "4:6", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("of_job", "of_capture", "cause"),
+    [
+        ("+api", "+api-all", "start it with --trace +api-all"),
+        ("nvtx", "kernel", "leaves CUPTI out"),
+    ],
+)
+def test_a_capture_that_needs_what_the_job_cannot_add_is_refused(
+    tape, ctl, of_job, of_capture, cause
+):
+    with tape.with_variables(GPUTAPE_TRACE=of_job).start() as job:
+        job.do("launch", 1)
+        job.do("ranges", 1)
+        wait_until(lambda: tape.written("range"))
+        assert cause in ctl("capture", "--duration", "1s", "--trace", of_capture, status=1).stderr
+
+
 def test_a_job_that_ends_within_a_capture_gives_what_there_is(paused, build, bare, tmp_path):
     paused.do("steps", 2)
     with bare.start(

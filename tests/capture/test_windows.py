@@ -160,6 +160,39 @@ def test_work_that_never_ends_is_given_up_after_ten_seconds_and_counted(tape):
     assert len(tape.trace().slices("kernel")) == 4
 
 
+@pytest.mark.simulator
+def test_untimed_work_is_counted_in_a_window_that_opens_as_the_last_one_closes(tape):
+    with tape.with_variables(GPUTAPE_PAUSED=1, CUDASIM_ZERO_TIMES_EVERY=100).start() as job:
+        job.do("launch", 1)
+        job.do("start", 0)
+        job.do("queue", 500_000_000)
+        job.do("stop", 0)
+        job.do("start", 0)
+        job.do("launch", 9999)
+        job.finish()
+    assert tape.process()["counts"]["kernel"] == 10_000
+
+
+@pytest.mark.simulator
+def test_a_flush_that_hangs_after_a_window_does_not_stop_the_job(tape):
+    hanging = tape.with_variables(
+        GPUTAPE_STEPS="1:2", GPUTAPE_EVERY=10, CUDASIM_FORCED_FLUSH_HANGS=1
+    )
+    with hanging.start() as job:
+        job.do("steps", 4)
+        job.do("sync", 0)
+        time.sleep(0.5)
+        job.do("steps", 10)
+        job.finish()
+    assert kernels_by_step(tape.trace())[1] == 3
+
+
+def test_the_news_of_a_loss_is_not_crowded_out_by_other_warnings(tape, tmp_path):
+    (tmp_path / "c.conf").write_text("".join(f"UNKNOWN_{number}=1\n" for number in range(100)))
+    chatty = tape.with_variables(GPUTAPE_CONFIG="c.conf")
+    assert "CUPTI client of its own" in chatty.record("cupti_client_linked", "after", "subscribe")
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -26,6 +26,16 @@ def drawn(trace):
     return len(trace.slices("kernel", "cuda_runtime"))
 
 
+def test_a_damaged_version_costs_only_its_segment(recording, gputape):
+    middle = segments_of(recording)[1]
+    data = bytearray(middle.read_bytes())
+    data[9] = 0x40
+    middle.write_bytes(data)
+    trace = convert(gputape, recording)
+    assert f"{middle} has format version" in trace.warnings
+    assert 0 < processes(gputape, recording)[0]["losses"]["absent"] == 10_000 - drawn(trace)
+
+
 def test_a_cut_segment_gives_its_whole_blocks(recording, gputape):
     middle = segments_of(recording)[1]
     middle.write_bytes(middle.read_bytes()[:-1])

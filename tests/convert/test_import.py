@@ -11,6 +11,7 @@ from decimal import Decimal
 import pytest
 
 from scripts.common import ROOT
+from tests.support import kineto, traces
 from tests.support.real_traces import REAL_TRACES
 
 OWN_TRACES = ROOT / "tests" / "fuzz" / "traces"
@@ -211,7 +212,7 @@ def test_output_must_be_new_or_empty(gputape, tmp_path):
 
 
 def test_remote_output_is_refused(gputape, tmp_path):
-    assert "not a local path" in gputape("import", STEP, "-o", "s3://bucket/run", status=1).stderr
+    assert "not a local path" in gputape("import", STEP, "-o", "s3://bucket/run", status=2).stderr
     assert not list(tmp_path.iterdir())
 
 
@@ -224,3 +225,9 @@ def test_failed_write_leaves_nothing(limit, gputape, tmp_path):
     result = gputape("import", STEP, "-o", "run", status=1, preexec_fn=limit_file_size)
     assert "cannot write" in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_occupancy_is_kept_where_it_cannot_be_derived(imported, gputape):
+    recording = imported([kineto.kernel(1, 5, 5, **{"blocks per SM": 2.5})])
+    [kernel] = traces.convert(gputape, recording).slices("kernel")
+    assert kernel["args"]["blocks per SM"] == 2.5

@@ -54,6 +54,43 @@ def test_a_range_that_spans_the_window_is_in_it(imported, gputape):
     assert convert(gputape, recording, "--time", "20s:21s").names("user_annotation") == {"epoch": 1}
 
 
+def test_steps_hold_their_own_work_however_far_the_gpu_lags(imported, gputape):
+    """Each step launches a graph of two kernels, which the GPU runs 100 s later."""
+    events = []
+    for step in range(80_000):
+        time = 100 + step * 5000
+        events += [kineto.span("user_annotation", f"ProfilerStep#{step}", time, 5000)]
+        events += [kineto.call(step + 1, time + 1, name="cudaGraphLaunch")]
+        if step >= 20_000:
+            events += [kineto.kernel(step - 19_999, time + part, 5) for part in (10, 20)]
+    chosen = convert(gputape, imported(events), "--steps", "35000:35002")
+    steps = Counter(kernel["args"].get("step") for kernel in chosen.slices("kernel"))
+    assert steps == {35_000: 2, 35_001: 2}
+
+
+def test_files_left_from_another_conversion_are_pointed_out(imported, gputape):
+    calls = [kineto.call(n + 1, n * 10 + 1) for n in range(2000)]
+    two, one = imported(calls, calls), imported(calls)
+    for options, cause in (
+        (("--per-rank", "-o", "ranks"), "1 trace from before"),
+        (("--split", "50KB", "-o", "part.json"), "left from another conversion"),
+    ):
+        assert "warning" not in gputape("convert", two, *options).stderr
+        assert cause in gputape("convert", one, *options).stderr
+
+
+def test_an_output_that_is_a_link_is_written_through(imported, gputape, tmp_path):
+    recording = imported([kineto.call(1, 1)])
+    (tmp_path / "latest.json").symlink_to("first.json")
+    (tmp_path / "stdout.json").symlink_to("/proc/self/fd/1")
+    gputape("convert", recording, "-o", "latest.json")
+    with (tmp_path / "second.json").open("w") as output:
+        gputape("convert", recording, "-o", "stdout.json", stdout=output)
+    for link, target in (("latest.json", "first.json"), ("stdout.json", "second.json")):
+        assert (tmp_path / link).is_symlink()
+        assert len(Trace(tmp_path / target).slices()) == 1
+
+
 @pytest.mark.parametrize("extension", [".json", ".json.gz"])
 def test_split_parts_open_alone_and_add_up(extension, long_recording, gputape, tmp_path):
     recording = long_recording(10_000)

@@ -73,8 +73,11 @@ void check(CUptiResult result, int line = __builtin_LINE()) {
 
 int run_profile(const Words& words) {
   CUpti_SubscriberHandle subscriber = nullptr;
-  if (words.choice(0, {"subscribe", "no-subscribe"}) == "subscribe") {
-    std::printf("subscribe %d\n", CUPTI(cuptiSubscribe)(&subscriber, ignore_callback, nullptr));
+  const auto manner = words.choice(0, {"subscribe", "no-subscribe", "subscribe-or-give-up"});
+  if (manner != "no-subscribe") {
+    const CUptiResult result = CUPTI(cuptiSubscribe)(&subscriber, ignore_callback, nullptr);
+    std::printf("subscribe %d\n", result);
+    if (result != CUPTI_SUCCESS && manner == "subscribe-or-give-up") return 0;
   }
   check(CUPTI(cuptiActivityRegisterCallbacks)(request_buffer, complete_buffer));
   check(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));

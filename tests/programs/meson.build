@@ -65,4 +65,13 @@ executable(
   build_rpath: links_cupti['build_rpath'],
 )
 
+executable(
+  'fork_during_scan',
+  'fork_during_scan.cpp',
+  dependencies: program,
+  export_dynamic: true,
+  # A sanitizer's runtime calls dl_iterate_phdr before instrumented code can run.
+  override_options: ['b_sanitize=none'],
+)
+
 shared_module('faulty_disk', 'faulty_disk.cpp', dependencies: dl)

@@ -143,6 +143,22 @@ def test_workers_threads_exceptions_and_pthread_exit(torch_tape, method):
     assert modules == {"Sequential.0": 500, "Sequential.1": 750, None: 250}
 
 
+def test_an_exception_in_a_compiled_optimizer_reaches_the_job(torch_tape):
+    assert torch_tape.traced("failing_step.py", cpu=1, trace="+modules") == "MemoryError"
+
+
+def test_shapes_of_an_operator_with_a_thousand_inputs(torch_tape):
+    script = """
+import torch
+class Wide(torch.autograd.Function):
+    forward = staticmethod(lambda context, *inputs: inputs[0] + 1)
+Wide.apply(*[torch.ones(2, 3, 4)] * 1000)
+"""
+    torch_tape.environment(cpu=1, trace="+shapes").run(torch_tape.python, "-c", script)
+    [wide] = [op for op in torch_tape.trace().slices("cpu_op") if op["name"] == "Wide"]
+    assert wide["args"]["Input Dims"] == [[2, 3, 4]] * 1000
+
+
 def test_with_cpu_forked_workers_record_too(torch_tape):
     torch_tape.traced("hazards.py", "fork", cpu=1)
     assert len(torch_tape.tape.processes()) == 3

@@ -51,6 +51,11 @@ def test_a_forked_child_records_only_its_own_ranges(host_tape):
     ]
 
 
+@pytest.mark.no_tsan("TSan allows no dlopen in a child that is forked from several threads")
+def test_a_child_forked_while_we_look_for_pytorch_can_load_libraries(host_tape, build):
+    assert host_tape.traced.run(build.program("fork_during_scan")).stdout == "loaded\n"
+
+
 def test_children_share_the_default_folder_wherever_they_work(tape, build, tmp_path):
     script = 'mkdir elsewhere; "$0" launches 1; cd elsewhere; "$0" launches 2'
     tape.traced.with_variables(GPUTAPE_OUTPUT=None).run(

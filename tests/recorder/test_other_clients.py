@@ -46,6 +46,13 @@ def test_a_client_that_uses_dlsym_is_reported(tape, build, when, subscription, f
         assert not tape.process()["complete"]
 
 
+def test_a_client_that_uses_dlsym_and_gives_up_is_refused_unless_we_are_paused(tape, build):
+    command = (build.program("cupti_client_dlsym"), "after", "subscribe-or-give-up")
+    assert tape.traced.run(*command).stdout == "subscribe 39\n"
+    assert tape.process()["counts"]["kernel"] == 5
+    assert "kernels 20\n" in tape.traced.with_variables(GPUTAPE_PAUSED=1).run(*command).stdout
+
+
 def test_tracing_only_nvtx_leaves_cupti_alone(tape):
     only_nvtx = tape.with_variables(GPUTAPE_TRACE="nvtx")
     assert only_nvtx.record("cupti_client_dlsym", "after", "subscribe") == ""

@@ -60,5 +60,13 @@ TEST_CASE("Nearly empty buffers of many threads wait without using up the budget
   CHECK(bytes_lent_until_declined(pool) == bytes_lent_until_declined(fresh));
 }
 
+TEST_CASE("A pool that has lent all it has asks for a flush now and then") {
+  BufferPool pool(kBudget);
+  bytes_lent_until_declined(pool);
+  int flushes = 0;
+  for (int refusal = 0; refusal < 100; ++refusal) flushes += pool.lend(true).wants_flush ? 1 : 0;
+  CHECK(flushes == 3);
+}
+
 }  // namespace
 }  // namespace gputape::cupti

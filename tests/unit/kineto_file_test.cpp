@@ -52,7 +52,8 @@ std::string text_of(const std::string& path) {
   TraceFile file(path);
   std::string text;
   std::array<char, 5000> bytes{};
-  while (const size_t count = file.read(bytes.data(), bytes.size())) text.append(bytes.data(), count);
+  while (const size_t count = file.read(bytes.data(), bytes.size()))
+    text.append(bytes.data(), count);
   return text;
 }
 
@@ -75,7 +76,8 @@ TEST_CASE("A gzip file cut at any byte is refused", "[kineto]") {
   const TemporaryFolder folder;
   const std::string intact = gzipped(trace_of(1));
   for (size_t size = 2; size < intact.size(); ++size)
-    CHECK_THROWS_WITH(text_of(folder.write("cut.gz", intact.substr(0, size))), contains("cut short"));
+    CHECK_THROWS_WITH(text_of(folder.write("cut.gz", intact.substr(0, size))),
+                      contains("cut short"));
 }
 
 TEST_CASE("A bad file is named with its fault, and leaves nothing", "[kineto]") {

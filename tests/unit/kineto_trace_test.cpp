@@ -58,14 +58,15 @@ std::string list(const std::vector<std::string>& events) {
 }
 
 TEST_CASE("A kernel keeps what convert cannot derive, in any key order", "[kineto]") {
-  const Imported trace(R"([{"args": {"External id": 9, "queued": 0, "device": 1, "context": 2,
+  const Imported trace(R"({"deviceProperties": [{"id": 1, "numSms": 108}], "traceEvents": [
+      {"args": {"External id": 9, "queued": 0, "device": 1, "context": 2,
       "stream": 7, "correlation": 42, "registers per thread": 96, "shared memory": 87568,
       "blocks per SM": inf, "warps per SM": 1.25, "grid": [8, 4, 2], "block": [544, 3, 1],
       "est. achieved occupancy %": 0, "occupancy": {"blockLimitRegs": 1}, "graph id": 5,
       "graph node id": 21474836481, "channel": 3, "channel_type": 1,
       "Collective name": "allreduce", "Group size": 2},
       "cat": "kernel", "dur": 2636.669, "name": "nccl<\"x\">", "ph": "X", "pid": 5000001,
-      "tid": 1000007, "ts": 4458677009853.422}])");
+      "tid": 1000007, "ts": 4458677009853.422}]})");
   const auto kernel = trace.only<Kernel>();
   CHECK(kernel.name.view == "nccl<\"x\">");
   CHECK(kernel.start == 4458677009853422 + 1);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "tools/errors.hpp"
 #include "tools/words.hpp"
 
 namespace gputape {
@@ -21,9 +22,9 @@ Nanoseconds duration_of(const Participant& participant) {
 
 }  // namespace
 
-Profile::Profile(const ProcessRecording& process, std::span<const Grouping> groupings,
-                 size_t processes)
-    : process(process), collectives(processes) {
+Profile::Profile(const ProcessRecording& process, const Choice& choice,
+                 std::span<const Grouping> groupings, size_t processes)
+    : process(process), collectives(process, choice, processes) {
   for (const Grouping grouping : groupings)
     rows.emplace_back(grouping, std::max(kFewestRows, kRowsInAll / processes / groupings.size()));
 }
@@ -69,7 +70,7 @@ const StepTimes* Profile::main_steps() const {
 
 Analysis::Analysis(const Recording& recording, const Choice& choice,
                    std::vector<Grouping> groupings)
-    : groupings_(std::move(groupings)), processes_(recording.processes.size()) {
+    : choice_(choice), groupings_(std::move(groupings)), processes_(recording.processes.size()) {
   tallies = draw(recording, choice, *this);
   hide_progress();
   for (size_t index = 0; index < profiles.size(); ++index) {
@@ -117,16 +118,25 @@ void Analysis::find_straggler() {
   }
   const auto slowest = std::ranges::max_element(profiles, {}, &Profile::waited_for);
   const Nanoseconds cost = slowest->waited_for;
-  // Ranks that take turns at being last are only jittery.
-  if (cost == 0 || cost < slowest->gpu.span() / 20 || cost < of_all / 3 * 2) return;
-  straggler = &*slowest;
   const size_t index = slowest - profiles.begin();
+  const int64_t rank = slowest->process.process.rank;
+  Nanoseconds of_rank = 0;
+  uint64_t rank_last = 0;
+  for (size_t other = 0; other < profiles.size(); ++other) {
+    if (other != index && (rank == kNoRank || profiles[other].process.process.rank != rank))
+      continue;
+    of_rank += profiles[other].waited_for;
+    rank_last += times_last[other];
+  }
+  // Ranks that take turns at being last are only jittery.
+  if (cost == 0 || cost < slowest->gpu.span() / 20 || of_rank < of_all / 3 * 2) return;
+  straggler = &*slowest;
   const std::string_view host = slowest->process.process.host.view;
   diagnoses.push_back(
       {"slow_rank",
        fmt::format("Slow rank: the others wait for {}{}{}, which came last to {} of {}{}.",
-                   slowest->name(), host.empty() ? "" : " on ", host,
-                   number_text(times_last[index]), counted(matching.matched, "collective"),
+                   slowest->name(), host.empty() ? "" : " on ", host, number_text(rank_last),
+                   counted(matching.matched, "collective"),
                    matching.stride == 1 ? "" : " (a sample)"),
        "Compare its data, its GPU's clocks and its host's load with another rank's.", cost,
        worst[index].second, index});
@@ -136,10 +146,11 @@ std::string Analysis::ranks_text() const {
   std::string unknown =
       matching.unknown_groups.empty()
           ? ""
-          : fmt::format("unknown for {}, which lack sequence numbers and differ between ranks",
-                        fmt::join(std::span(matching.unknown_groups)
-                                      .first(std::min<size_t>(4, matching.unknown_groups.size())),
-                                  ", "));
+          : fmt::format(
+                "unknown for {}, which lack sequence numbers and cannot be matched by order",
+                fmt::join(std::span(matching.unknown_groups)
+                              .first(std::min<size_t>(4, matching.unknown_groups.size())),
+                          ", "));
   if (matching.matched == 0) return unknown;
   return fmt::format(
       "{} ({} matched by {}){}{}", straggler != nullptr ? straggler->name() : "none stands out",
@@ -183,6 +194,17 @@ std::vector<Row> Analysis::rows_by(Grouping grouping) const {
     for (const Row& row : profile.rows_by(grouping).largest_first()) all.add(row);
   }
   return all.largest_first();
+}
+
+void Analysis::tell_of_folded_rows(Grouping grouping) const {
+  const auto has_folded = [&](const Profile& profile) {
+    return profile.rows_by(grouping).has_folded();
+  };
+  if (std::ranges::none_of(profiles, has_folded)) return;
+  tell(
+      fmt::format("note: there are too many rows, so the smaller ones are summed as {} and the "
+                  "rest may be too low; choose less with --steps or --rank",
+                  Rows::kOthers));
 }
 
 std::vector<const Profile*> Analysis::main_profiles() const {

@@ -14,7 +14,8 @@
 namespace gputape {
 
 struct Profile final : Watcher {
-  Profile(const ProcessRecording& process, std::span<const Grouping> groupings, size_t processes);
+  Profile(const ProcessRecording& process, const Choice& choice,
+          std::span<const Grouping> groupings, size_t processes);
 
   void on_work(const WatchedWork& work) override;
   void on_call(const WatchedCall& call) override { bottlenecks.add_call(call); }
@@ -50,6 +51,8 @@ class Analysis final : Undrawn {
   [[nodiscard]] bool has_gpu_work() const;
   // Of all processes together.
   [[nodiscard]] std::vector<Row> rows_by(Grouping grouping) const;
+  // Says on standard error if there were too many to keep apart.
+  void tell_of_folded_rows(Grouping grouping) const;
   // Those worth a line: with GPU work, or if none has any, all.
   [[nodiscard]] std::vector<const Profile*> main_profiles() const;
   // What is known of the rank that the others wait for. Empty for a job with no collectives.
@@ -67,10 +70,11 @@ class Analysis final : Undrawn {
 
  private:
   Watcher* watcher_for(const ProcessRecording& process) override {
-    return &profiles.emplace_back(process, groupings_, processes_);
+    return &profiles.emplace_back(process, choice_, groupings_, processes_);
   }
   void find_straggler();
 
+  Choice choice_;
   std::vector<Grouping> groupings_;
   size_t processes_;
 };

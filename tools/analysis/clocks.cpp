@@ -15,7 +15,8 @@ namespace gputape {
 namespace {
 
 struct LogWatcher final : Watcher {
-  explicit LogWatcher(size_t processes) : log(processes) {}
+  LogWatcher(const ProcessRecording& process, const Choice& choice, size_t processes)
+      : log(process, choice, processes) {}
   void on_work(const WatchedWork& work) override {
     if (class_of(work) == WorkClass::Communication) log.add(work);
   }
@@ -24,11 +25,12 @@ struct LogWatcher final : Watcher {
 };
 
 struct Logs final : Undrawn {
-  explicit Logs(size_t processes) : processes(processes) {}
-  Watcher* watcher_for(const ProcessRecording& /*process*/) override {
-    return &watchers.emplace_back(processes);
+  Logs(const Choice& choice, size_t processes) : choice(choice), processes(processes) {}
+  Watcher* watcher_for(const ProcessRecording& process) override {
+    return &watchers.emplace_back(process, choice, processes);
   }
 
+  const Choice& choice;
   size_t processes;
   std::deque<LogWatcher> watchers;
 };
@@ -42,8 +44,6 @@ class Link {
     least_ = std::max(least_, ahead.start - behind.end);
     most_ = std::min(most_, ahead.end - behind.start);
   }
-
-  [[nodiscard]] uint64_t count() const { return differences_.size(); }
 
   // The offset and its bound.
   std::pair<Nanoseconds, Nanoseconds> estimate() {
@@ -68,7 +68,7 @@ using Links = std::map<std::pair<size_t, size_t>, Link>;
 
 Links links_between(const Recording& recording, const Choice& choice,
                     const std::vector<size_t>& host_of) {
-  Logs logs(recording.processes.size());
+  Logs logs(choice, recording.processes.size());
   draw(recording, choice, logs);
   std::vector<const CollectiveLog*> all;
   all.reserve(logs.watchers.size());
@@ -93,12 +93,11 @@ void chain(Links& links, std::vector<HostClock>& hosts) {
   hosts.front().offset = 0;
   for (bool has_improved = true; std::exchange(has_improved, false);) {
     for (const auto& [ends, estimate] : estimates) {
-      const auto extend = [&, &ends = ends, bound = estimate.second](
-                              const HostClock& from, HostClock& to, Nanoseconds offset) {
+      const auto extend = [&, bound = estimate.second](const HostClock& from, HostClock& to,
+                                                       Nanoseconds offset) {
         if (!from.offset || (to.offset && to.bound <= from.bound + bound)) return;
         to.offset = *from.offset + offset;
         to.bound = from.bound + bound;
-        to.collectives = links[ends].count();
         has_improved = true;
       };
       extend(hosts[ends.first], hosts[ends.second], estimate.first);

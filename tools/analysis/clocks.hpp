@@ -15,7 +15,6 @@ struct HostClock {
   std::string reference;              // The host of the lowest rank.
   std::optional<Nanoseconds> offset;  // How far it was ahead of that. Unknown without evidence.
   Nanoseconds bound = 0;
-  uint64_t collectives = 0;
 };
 
 // Estimates each host's offset from the collectives in the chosen part, and takes it out of the

@@ -1,6 +1,7 @@
 #include "tools/analysis/collectives.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace gputape {
@@ -23,8 +24,11 @@ std::string_view operation_in(std::string_view kernel) {
 
 }  // namespace
 
-CollectiveLog::CollectiveLog(size_t processes)
-    : limit_(std::max(kFewestEntries, kEntriesInAll / processes)) {}
+CollectiveLog::CollectiveLog(const ProcessRecording& process, const Choice& choice,
+                             size_t processes)
+    : rank(process.process.rank),
+      is_cut(choice.has_window() || (!process.holes.empty() && !choice.steps)),
+      limit_(std::max(kFewestEntries, kEntriesInAll / processes)) {}
 
 void CollectiveLog::add(const WatchedWork& work) {
   const Collective* collective = work.collective;
@@ -70,16 +74,24 @@ Matching match_collectives(std::span<const CollectiveLog* const> logs,
       members[name].emplace_back(process, &group);
   }
 
+  // It rises with the process, as ranks come in order and those with none come last.
+  const auto rank_of = [&](size_t process) {
+    const int64_t rank = logs[process]->rank;
+    return rank != kNoRank ? rank : INT64_MAX - static_cast<int64_t>(logs.size() - process);
+  };
   Matching matching;
   matching.stride = uint64_t{1} << halvings;
   for (const auto& [name, groups] : members) {
-    if (groups.size() < 2) continue;
+    std::set<int64_t> ranks;
+    for (const auto& [process, group] : groups) ranks.insert(rank_of(process));
+    if (ranks.size() < 2) continue;
     const CollectiveLog::Group& first = *groups.front().second;
     const bool agree = std::ranges::all_of(groups, [&](const auto& member) {
       const CollectiveLog::Group& group = *member.second;
       return group.has_sequence == first.has_sequence &&
              (group.has_sequence ||
-              (group.count == first.count && group.hash_of_order == first.hash_of_order));
+              (ranks.size() == groups.size() && !logs[member.first]->is_cut &&
+               group.count == first.count && group.hash_of_order == first.hash_of_order));
     });
     if (!agree) {
       matching.unknown_groups.push_back(name);
@@ -98,8 +110,8 @@ Matching match_collectives(std::span<const CollectiveLog* const> logs,
       const auto until = std::ranges::upper_bound(from, all.end(), number_of(*from), {}, number_of);
       // Where a member lacks it, the one that came last may be that one.
       const bool has_each_once =
-          static_cast<size_t>(until - from) == groups.size() &&
-          std::ranges::adjacent_find(from, until, {}, &Participant::process) == until;
+          std::ranges::equal(std::span(from, until), ranks, {},
+                             [&](const Participant& one) { return rank_of(one.process); });
       if (has_each_once) {
         use({from, until});
         ++matching.matched;

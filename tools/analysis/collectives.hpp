@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/analysis/diagnosis.hpp"
+#include "tools/timeline/selection.hpp"
 #include "tools/timeline/watcher.hpp"
 
 namespace gputape {
@@ -30,11 +31,13 @@ class CollectiveLog {
   };
 
   // `processes`: how many logs share the memory.
-  explicit CollectiveLog(size_t processes);
+  CollectiveLog(const ProcessRecording& process, const Choice& choice, size_t processes);
 
   // For communication kernels.
   void add(const WatchedWork& work);
 
+  const int64_t rank;
+  const bool is_cut;  // Perhaps at other collectives than on other ranks.
   std::map<std::string, Group> groups;
   int halvings = 0;
 
@@ -52,10 +55,11 @@ struct Matching {
   uint64_t matched = 0;
   uint64_t stride = 1;  // Each one that is matched stands for this many.
   bool by_order = false;
-  std::vector<std::string> unknown_groups;  // With no sequence numbers, and ranks that disagree.
+  std::vector<std::string> unknown_groups;  // With no sequence numbers, and no order to go by.
 };
 
-// Calls `use` for each collective that at least two processes have. There is a log for each.
+// Calls `use` for each collective that at least two ranks have. There is a log for each process. A
+// rank can have several, after a restart or from each cycle of torch.profiler.
 Matching match_collectives(std::span<const CollectiveLog* const> logs,
                            const std::function<void(std::span<const Participant>)>& use);
 

@@ -42,16 +42,26 @@ std::string Row::shown_name(Grouping grouping) const {
 Row& Rows::row_named(std::string_view name) {
   if (name.empty()) name = kNone;
   if (const auto found = rows_.find(name); found != rows_.end()) return found->second;
-  if (rows_.size() >= limit_) {
-    const std::vector<Row> rows = largest_first();
-    Row others;
-    for (const Row& row : std::span(rows).subspan(limit_ / 2)) {
-      others.add(row);
-      rows_.erase(row.name);
-    }
-    rows_[std::string(kOthers)].add(others);
-  }
+  if (rows_.size() >= limit_ || name_bytes_ >= most_name_bytes()) fold_smaller_half();
+  name_bytes_ += name.size();
   return rows_[std::string(name)];
+}
+
+// The name of a kernel from templates can take kilobytes.
+size_t Rows::most_name_bytes() const { return std::max<size_t>(limit_ * 256, 4'000'000); }
+
+void Rows::fold_smaller_half() {
+  const std::vector<Row> rows = largest_first();
+  size_t kept = 0;
+  for (name_bytes_ = 0; kept < rows.size() / 2 && name_bytes_ < most_name_bytes() / 2; ++kept)
+    name_bytes_ += rows[kept].name.size();
+  Row others;
+  for (const Row& row : std::span(rows).subspan(kept)) {
+    others.add(row);
+    rows_.erase(row.name);
+  }
+  rows_[std::string(kOthers)].add(others);
+  has_folded_ = true;
 }
 
 std::string_view Rows::part_of(const Site* site) const {

@@ -46,6 +46,7 @@ class Rows {
   void add(const Row& row) { row_named(row.name).add(row); }
 
   [[nodiscard]] Grouping grouping() const { return grouping_; }
+  [[nodiscard]] bool has_folded() const { return has_folded_; }
   // By GPU time, then by CPU time.
   [[nodiscard]] std::vector<Row> largest_first() const;
 
@@ -55,10 +56,14 @@ class Rows {
   };
 
   Row& row_named(std::string_view name);
+  [[nodiscard]] size_t most_name_bytes() const;
+  void fold_smaller_half();
   [[nodiscard]] std::string_view part_of(const Site* site) const;
 
   Grouping grouping_;
   size_t limit_;
+  size_t name_bytes_ = 0;
+  bool has_folded_ = false;
   std::unordered_map<std::string, Row, Hash, std::equal_to<>> rows_;
 };
 

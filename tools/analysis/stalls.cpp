@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "tools/analysis/work_class.hpp"
-#include "tools/timeline/demangler.hpp"
+#include "tools/symbols/demangler.hpp"
 
 namespace gputape {
 namespace {
@@ -133,10 +133,10 @@ Stalls::Stalls(const Recording& recording, const Choice& choice) {
     }
   }
   for (auto& [collective, absence] : by_collective)
-    find_absent(absences.emplace_back(std::move(absence)));
+    find_absent(absences.emplace_back(std::move(absence)), choice.has_window());
 }
 
-void Stalls::find_absent(Absence& absence) const {
+void Stalls::find_absent(Absence& absence, bool is_narrowed) const {
   const auto& [group, number] = *absence.collective->collective;
   std::set<int64_t> members = ranks_in(absence.collective->group_ranks);
   const bool are_listed = !members.empty();
@@ -150,7 +150,8 @@ void Stalls::find_absent(Absence& absence) const {
         std::max(reached[rank], entered == process.entered.end() ? 0 : entered->second + 1);
     if (!are_listed && (entered != process.entered.end() || group == kUnnamedGroup))
       members.insert(rank);
-    const bool is_whole = tallies[index].holes.empty() && !process.process.process.windowed &&
+    const bool is_whole = !is_narrowed && tallies[index].holes.empty() &&
+                          !process.process.process.windowed &&
                           !tallies[index].losses.contains(LossReason::MemoryLimit);
     if (!absence.collective->has_sequence && !is_whole) absence.is_known = false;
   }

@@ -71,7 +71,7 @@ class Stalls final : Undrawn {
   Watcher* watcher_for(const ProcessRecording& process) override {
     return &processes.emplace_back(process);
   }
-  void find_absent(Absence& absence) const;
+  void find_absent(Absence& absence, bool is_narrowed) const;
 };
 
 }  // namespace gputape

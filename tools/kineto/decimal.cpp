@@ -93,7 +93,8 @@ std::optional<Scaled> parse_not_negative(std::string_view text, int decimals) {
   return scaled && (!number->negative || scaled->magnitude == 0) ? scaled : std::nullopt;
 }
 
-// For what nearly every number is: digits with at most `decimals` after a point, too few to overflow.
+// For what nearly every number is: digits with at most `decimals` after a point, too few to
+// overflow.
 std::optional<uint64_t> parse_short(std::string_view text, size_t decimals) {
   constexpr size_t kSafeDigits = 19;
   uint64_t value = 0;

@@ -107,7 +107,7 @@ void EventImporter::add_span(Event& event) {
   } else if (category == "cuda_driver") {
     add_call(event, CallLayer::Driver);
   } else if (category == "kernel" || category == "Kernel") {
-    add_gpu_work(event, take_kernel(event));
+    add_gpu_work(event, take_kernel(event, knows_devices_));
   } else if (category == "gpu_memcpy" || category == "Memcpy") {
     add_gpu_work(event, take_copy(event));
   } else if (category == "gpu_memset" || category == "Memset") {

@@ -17,6 +17,7 @@ class EventImporter {
  public:
   EventImporter(Tracks& tracks, Omissions& omissions, BlockSink sink);
 
+  void set_knows_devices(bool knows) { knows_devices_ = knows; }
   // Takes the event's args apart. Throws BadTrace.
   void add(Event& event);
   // Adds what is known only at the end, and hands on the last block.
@@ -53,6 +54,7 @@ class EventImporter {
   std::map<uint32_t, int64_t> memory_in_use_;  // By device.
   uint64_t records_ = 0;
   Nanoseconds earliest_ = 0;
+  bool knows_devices_ = false;
 };
 
 }  // namespace gputape::kineto

@@ -104,7 +104,7 @@ uint32_t take_device(Event& event) {
 
 uint32_t take_correlation(Event& event) { return take_id(event.args, "correlation").value_or(0); }
 
-Kernel take_kernel(Event& event) {
+Kernel take_kernel(Event& event, bool knows_devices) {
   Kernel kernel;
   take_gpu_work(event, kernel);
   kernel.name = event.name;
@@ -112,8 +112,10 @@ Kernel take_kernel(Event& event) {
   kernel.block = take_dimensions(event.args, "block");
   event.args.take("registers per thread", kernel.registers);
   event.args.take("shared memory", kernel.dynamic_shared);
-  event.args.drop({"queued", "blocks per SM", "warps per SM", "est. achieved occupancy %",
-                   "occupancy", "theoretical occupancy %"});
+  event.args.drop({"queued"});
+  if (!knows_devices) return kernel;
+  event.args.drop({"blocks per SM", "warps per SM", "est. achieved occupancy %", "occupancy",
+                   "theoretical occupancy %"});
   return kernel;
 }
 

@@ -10,7 +10,8 @@
 
 namespace gputape::kineto {
 
-Kernel take_kernel(Event& event);
+// Occupancy can be derived only from the device's properties.
+Kernel take_kernel(Event& event, bool knows_devices);
 Copy take_copy(Event& event);
 Memset take_memset(Event& event);
 Sync take_sync(Event& event);

@@ -54,6 +54,7 @@ void read_document(JsonReader& reader, Header& header, EventImporter& importer) 
   bool has_events = false;
   const auto read_events = [&] {
     has_list = true;
+    importer.set_knows_devices(!header.devices().empty());
     reader.for_each_element([&] {
       event.read(reader);
       has_events |= event.phase != '\0';

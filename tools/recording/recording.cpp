@@ -82,6 +82,8 @@ std::vector<std::string> find_segments(const std::string& path) {
     }
   };
   for (const fs::path& entry : sorted_entries(path)) {
+    // At the top of a volume, and only for root to read.
+    if (entry.filename() == "lost+found") continue;
     if (fs::is_directory(entry)) {
       std::ranges::for_each(sorted_entries(entry), add_if_segment);
     } else {

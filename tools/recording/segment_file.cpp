@@ -57,7 +57,7 @@ uint64_t SegmentFile::check_file_header(Flaws& flaws) const {
   const std::string start = read(0, kFileHeaderSize);
   if (const std::optional<FileHeader> header = parse_file_header(start)) {
     if (header->version > kFormatVersion) {
-      throw std::runtime_error(fmt::format(
+      throw ForeignFile(fmt::format(
           "{} has format version {}, and this gputape reads up to version {}; update gputape",
           path_, header->version, kFormatVersion));
     }

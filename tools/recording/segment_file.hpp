@@ -35,7 +35,7 @@ class SegmentFile {
   using OnBlock = std::function<void(const segment::BlockHeader& header, uint64_t payload_offset)>;
 
   // Finds every block whose header is intact and whose bytes are all there. Throws
-  // ForeignFile if the file is no segment, and std::runtime_error if it has a newer format.
+  // ForeignFile if the file is no segment, or has a newer format.
   [[nodiscard]] Flaws scan(const OnBlock& on_block) const;
 
  private:

@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "tools/timeline/demangler.hpp"
+#include "tools/symbols/demangler.hpp"
 #include "writers/records.hpp"
 
 namespace gputape {

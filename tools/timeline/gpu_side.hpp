@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 
+#include "tools/symbols/demangler.hpp"
 #include "tools/timeline/annotations.hpp"
 #include "tools/timeline/counters.hpp"
-#include "tools/timeline/demangler.hpp"
 #include "tools/timeline/event_history.hpp"
 #include "tools/timeline/lanes.hpp"
 #include "tools/timeline/recent_calls.hpp"

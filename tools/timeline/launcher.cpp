@@ -38,13 +38,11 @@ std::shared_ptr<const Collective> Collective::in(const Members& args) {
     const auto* text = find_arg<std::string>(args, key);
     return text != nullptr ? *text : std::string();
   };
-  auto collective =
-      std::make_shared<Collective>(Collective{*name,
-                                              text_at("Process Group Name"),
-                                              count_at(args, "Seq"),
-                                              count_at(args, "In msg nelems").value_or(0),
-                                              text_at("Process Group Ranks"),
-                                              {}});
+  auto collective = std::make_shared<Collective>(Collective{*name,
+                                                            text_at("Process Group Name"),
+                                                            count_at(args, "Seq"),
+                                                            text_at("Process Group Ranks"),
+                                                            {}});
   const auto keys = {"Collective name",
                      "In msg nelems",
                      "Out msg nelems",

@@ -37,7 +37,6 @@ struct Collective {
   std::string name;
   std::string group;
   std::optional<uint64_t> sequence;
-  uint64_t elements = 0;
   std::string ranks;  // "[0, 1]", perhaps with its middle left out.
   Details details;
 };

@@ -65,32 +65,52 @@ Nanoseconds RecordStream::first_time(const BlockEntry& entry) const {
 void RecordStream::choose_blocks(Span span) {
   const bool is_everything = span.start == 0 && span.end == segment::kMaxTime;
   std::vector<const BlockEntry*> before;
-  std::vector<const BlockEntry*> after;
   for (const BlockEntry& entry : process_.blocks) {
     const Nanoseconds first = entry.first - base_time_;
     const Nanoseconds last = entry.last - base_time_;
     if (is_everything || &entry == &process_.blocks.back() ||
         (entry.has_times() && first < span.end && last >= span.start)) {
       unopened_.push_back(&entry);
-    } else if (entry.has_times() && last < span.start && span.start - last < kMargin) {
-      before.push_back(&entry);
-    } else if (entry.has_times() && first >= span.end && first - span.end < kMargin) {
-      after.push_back(&entry);
+    } else if (entry.has_times()) {
+      (last < span.start ? before : later_).push_back(&entry);
     }
   }
   std::ranges::reverse(before);
-  for (const auto& nearest_first : {before, after}) {
-    uint64_t records = 0;
-    for (const BlockEntry* entry : nearest_first) {
-      if (records >= kRecordsInMargin) break;
+  for (uint64_t records = 0; const BlockEntry* entry : before) {
+    if (records >= kRecordsInMargin || span.start - (entry->last - base_time_) >= kMargin) {
+      skips_earlier_blocks_ = true;
+    } else {
       records += entry->header.records;
       unopened_.push_back(entry);
     }
   }
   starts_at_beginning_ = span.start == 0 && process_.holes.empty();
   for (const BlockEntry* entry : unopened_) records_to_read_ += entry->header.records;
-  std::ranges::sort(unopened_, std::greater(),
-                    [&](const BlockEntry* entry) { return std::pair(first_time(*entry), entry); });
+  std::ranges::sort(unopened_, std::greater(), place_in_order());
+  std::ranges::sort(later_, {}, place_in_order());
+  add_margin_after(span.end);
+}
+
+void RecordStream::extend_to(Nanoseconds time) {
+  // Far less than the margin, so that most records need no search.
+  read_past_ = time + kMillisecond;
+  if (later_chosen_ != later_.size() && this->time() <= first_time(*later_[later_chosen_]))
+    add_margin_after(time);
+}
+
+void RecordStream::add_margin_after(Nanoseconds time) {
+  const auto first_of = [&](const BlockEntry* entry) { return first_time(*entry); };
+  auto end = std::ranges::lower_bound(later_, time, {}, first_of);
+  for (uint64_t records = 0;
+       end != later_.end() && records < kRecordsInMargin && first_of(*end) - time < kMargin; ++end)
+    records += (*end)->header.records;
+  for (; later_.begin() + static_cast<ptrdiff_t>(later_chosen_) < end; ++later_chosen_) {
+    const BlockEntry* entry = later_[later_chosen_];
+    records_to_read_ += entry->header.records;
+    unopened_.insert(std::ranges::upper_bound(unopened_, place_in_order()(entry), std::greater(),
+                                              place_in_order()),
+                     entry);
+  }
 }
 
 Nanoseconds RecordStream::time() const {

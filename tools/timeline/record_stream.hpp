@@ -83,10 +83,16 @@ class RecordStream {
     return true;
   }
 
+  // Also reads up to this time and some way beyond, unless the stream has passed what it left out.
+  void read_past(Nanoseconds time) {
+    if (time > read_past_) extend_to(time);
+  }
+
   [[nodiscard]] uint64_t records_to_read() const { return records_to_read_; }
   [[nodiscard]] uint64_t records_read() const { return records_read_; }
   // Whether it has all that the process recorded up to the span.
   [[nodiscard]] bool starts_at_beginning() const { return starts_at_beginning_; }
+  [[nodiscard]] bool skips_earlier_blocks() const { return skips_earlier_blocks_; }
 
  private:
   struct Cursor {
@@ -100,7 +106,12 @@ class RecordStream {
   static bool is_later(const Cursor& one, const Cursor& other) { return other.next < one.next; }
 
   void choose_blocks(Span span);
+  void extend_to(Nanoseconds time);
+  void add_margin_after(Nanoseconds time);
   [[nodiscard]] Nanoseconds first_time(const BlockEntry& entry) const;
+  [[nodiscard]] auto place_in_order() const {
+    return [this](const BlockEntry* entry) { return std::pair(first_time(*entry), entry); };
+  }
   bool prepare();
   void advance();
   void open(const BlockEntry& entry);
@@ -113,6 +124,9 @@ class RecordStream {
   OnLoad on_first_load_;
   std::vector<const BlockEntry*> unopened_;  // The earliest is last.
   std::vector<Cursor> active_;               // A heap with the earliest in front.
+  std::vector<const BlockEntry*> later_;     // Than the span, the earliest first.
+  size_t later_chosen_ = 0;
+  Nanoseconds read_past_ = 0;
   size_t memory_ = 0;
   size_t memory_budget_;
   uint64_t opened_ = 0;
@@ -120,6 +134,7 @@ class RecordStream {
   uint64_t records_to_read_ = 0;
   uint64_t records_read_ = 0;
   bool starts_at_beginning_ = false;
+  bool skips_earlier_blocks_ = false;
 };
 
 }  // namespace gputape

@@ -36,7 +36,7 @@ std::vector<Span> spans_of_steps(const ProcessRecording& process, Nanoseconds ba
 }  // namespace
 
 Selection::Selection(const ProcessRecording& process, Nanoseconds base_time, const Choice& choice)
-    : bounds_(choice.window) {
+    : goes_by_launch_(choice.capture || choice.steps || choice.label), bounds_(choice.window) {
   if (process.process.windowed || choice.capture) {
     std::vector<Span> spans;
     hides_calls_ = true;
@@ -50,7 +50,7 @@ Selection::Selection(const ProcessRecording& process, Nanoseconds base_time, con
     narrow_to(std::move(spans));
   }
   if (choice.steps || choice.label) narrow_to(spans_of_steps(process, base_time, choice));
-  if (!choice.capture && !choice.steps && !choice.label) return;
+  if (!goes_by_launch_) return;
   bounds_ = spans_.empty() ? Span{0, 0}
                            : Span{std::max(bounds_.start, spans_.front().start),
                                   std::min(bounds_.end, spans_.back().end)};

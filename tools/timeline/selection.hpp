@@ -11,6 +11,8 @@ namespace gputape {
 
 // The part of a recording that the user wants.
 struct Choice {
+  [[nodiscard]] bool has_window() const { return window.start != 0 || window.end != Span().end; }
+
   Span window;  // Takes whatever overlaps it. The others go by when work was launched.
   std::optional<StepRange> steps{};
   std::optional<std::string> label{};
@@ -27,6 +29,8 @@ class Selection {
   [[nodiscard]] bool empty() const { return !is_everything_ && spans_.empty(); }
   // What has to be read.
   [[nodiscard]] Span bounds() const { return bounds_; }
+  // Whether the user has chosen work by when it was launched.
+  [[nodiscard]] bool goes_by_launch() const { return goes_by_launch_; }
   // Whether calls were recorded only to tell which work belongs to the windows.
   [[nodiscard]] bool hides_calls() const { return hides_calls_; }
 
@@ -44,6 +48,7 @@ class Selection {
   [[nodiscard]] bool touches(Nanoseconds start, Nanoseconds end) const;
 
   bool is_everything_ = true;
+  bool goes_by_launch_ = false;
   bool hides_calls_ = false;
   std::vector<Span> spans_;  // In order, and apart.
   Span bounds_;

@@ -3,7 +3,7 @@
 // Kineto's category, name and shared args for each kind of record.
 
 #include "tools/recording/recording.hpp"
-#include "tools/timeline/demangler.hpp"
+#include "tools/symbols/demangler.hpp"
 #include "writers/timeline_events.hpp"
 
 namespace gputape {

@@ -50,6 +50,8 @@ bool Timeline::step() {
 void Timeline::take(const std::shared_ptr<LoadedBlock>& block, const Item& item) {
   switch (item.kind) {
     case Call::kKind:
+      if (!first_chosen_ && item.start >= selection_.bounds().start)
+        first_chosen_ = block->record<Call>(item).correlation;
       return host_.add_call(*block, item);
     case Kernel::kKind:
       return take_gpu_record<Kernel>(block, item, waiting_work_);
@@ -84,12 +86,24 @@ template <class Record>
 void Timeline::take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const Item& item,
                                std::deque<Waiting>& queue) {
   const auto record = block->record<Record>(item);
+  if (selection_.goes_by_launch() && !follow_backlog(record.correlation, item)) return;
   RecentCall* call = queue.empty() ? calls_.find(record.correlation, item.start) : nullptr;
   if (call != nullptr || (queue.empty() && !has_calls_)) {
     gpu_.add(record, *block, item, call);
   } else {
     queue.push_back({block, item, record.correlation});
   }
+}
+
+// The host can be far ahead of the GPU. While work from before the end of the choice still runs,
+// chosen work may be queued behind it. False for work from before all that is read.
+bool Timeline::follow_backlog(uint32_t correlation, const Item& item) {
+  const RecentCall* call = calls_.find(correlation, item.start);
+  const bool is_older = call == nullptr && correlation != 0 && stream_.skips_earlier_blocks() &&
+                        first_chosen_ && static_cast<int32_t>(correlation - *first_chosen_) < 0;
+  if (is_older || (call != nullptr && call->source.start < selection_.bounds().end))
+    stream_.read_past(std::min(item.end, canvas_.window().end));
+  return !is_older;
 }
 
 bool Timeline::draw_first_waiting(std::deque<Waiting>& queue) {

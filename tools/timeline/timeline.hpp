@@ -40,6 +40,7 @@ class Timeline {
   template <class Record>
   void take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const Item& item,
                        std::deque<Waiting>& queue);
+  bool follow_backlog(uint32_t correlation, const Item& item);
   bool draw_first_waiting(std::deque<Waiting>& queue);
   void draw_holes_up_to(Nanoseconds time);
 
@@ -53,6 +54,7 @@ class Timeline {
   HostSide host_;
   RecordStream stream_;
   GpuSide gpu_;
+  std::optional<uint32_t> first_chosen_;  // The correlation ID of that call.
   std::deque<Waiting> waiting_work_;
   std::deque<Waiting> waiting_syncs_;
   std::vector<Hole> undrawn_holes_;  // The earliest is last.

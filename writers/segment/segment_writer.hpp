@@ -23,7 +23,7 @@ class SegmentWriter {
  public:
   explicit SegmentWriter(std::string process_folder);
 
-  // The block must hold all facts so far, since it also opens each later segment.
+  // The block also opens each later segment, so it must hold the facts that those need.
   void write_facts(SealedBlock facts);
   void write_data(SealedBlock block);
 

@@ -5,10 +5,6 @@
 
 namespace gputape::cupti {
 
-// The path of the first loaded library whose file name is `stem`.so…, or `stem`-HASH.so… as in
-// wheels. Empty if there is none.
-std::string loaded_library(std::string_view stem);
-
 // The 12 of "libcudart.so.12.4", or 0.
 int major_in_name(std::string_view path);
 

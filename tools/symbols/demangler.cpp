@@ -1,4 +1,4 @@
-#include "tools/timeline/demangler.hpp"
+#include "tools/symbols/demangler.hpp"
 
 // Keeps libiberty.h from declaring a basename that clashes with glibc's.
 #define HAVE_DECL_BASENAME 1

@@ -1,32 +1,12 @@
-#include "collectors/cupti/loaded_libraries.hpp"
+#include "collectors/cupti/versions.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <charconv>
 
 #include "common/file_names.hpp"
 
 namespace gputape::cupti {
-
-std::string loaded_library(std::string_view stem) {
-  struct Search {
-    std::string_view stem;
-    const char* found = "";
-  } search{stem};
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* data) {
-        Search& search = *static_cast<Search*>(data);
-        std::string_view name = base_name(library->dlpi_name);
-        if (!name.starts_with(search.stem)) return 0;
-        name.remove_prefix(search.stem.size());
-        if (!name.starts_with(".so") && !name.starts_with('-')) return 0;
-        search.found = library->dlpi_name;
-        return 1;
-      },
-      &search);
-  return search.found;
-}
 
 int major_in_name(std::string_view path) {
   constexpr std::string_view kBeforeVersion = ".so.";

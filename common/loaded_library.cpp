@@ -1,0 +1,56 @@
+#include "common/loaded_library.hpp"
+
+#include <link.h>
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <mutex>
+
+#include "common/file_names.hpp"
+
+namespace gputape {
+namespace {
+
+// Held across fork. glibc does not reset the lock of dl_iterate_phdr in a child, whose next dlopen
+// would wait for ever.
+std::mutex scanning;
+
+void watch_forks() {
+  static std::atomic_flag is_watching;
+  const auto unlock = [] { scanning.unlock(); };
+  if (!is_watching.test_and_set()) pthread_atfork([] { scanning.lock(); }, unlock, unlock);
+}
+
+}  // namespace
+
+bool is_library(std::string_view path, std::string_view stem) {
+  std::string_view name = base_name(path);
+  if (!name.starts_with(stem)) return false;
+  name.remove_prefix(stem.size());
+  return name.starts_with(".so") || name.starts_with('-');
+}
+
+std::string loaded_library(std::string_view stem) {
+  // Nothing is allocated under the lock, since a thread that forks may hold the allocator's.
+  struct Search {
+    std::string_view stem;
+    std::array<char, PATH_MAX> found{};
+  } search{stem};
+  watch_forks();
+  std::unique_lock lock(scanning);
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* data) {
+        Search& search = *static_cast<Search*>(data);
+        const std::string_view path = library->dlpi_name;
+        if (!is_library(path, search.stem)) return 0;
+        path.copy(search.found.data(), search.found.size() - 1);
+        return 1;
+      },
+      &search);
+  lock.unlock();
+  return search.found.data();
+}
+
+}  // namespace gputape

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gputape {
+
+// Whether the file is named `stem`.so…, or `stem`-HASH.so… as in wheels.
+bool is_library(std::string_view path, std::string_view stem);
+
+// The path of the first such library in this process. Empty if there is none. Unlike asking the
+// loader by name, it does not search the disk.
+std::string loaded_library(std::string_view stem);
+
+}  // namespace gputape
