@@ -123,7 +123,7 @@ std::optional<uint64_t> parse_short(std::string_view text, size_t decimals) {
 [[gnu::flatten]] bool is_json_number(std::string_view text) { return split(text).has_value(); }
 
 [[gnu::flatten]] std::optional<uint64_t> parse_unsigned(std::string_view text) {
-  if (const std::optional<uint64_t> value = parse_short(text, 0)) return *value;
+  if (std::optional<uint64_t> value = parse_short(text, 0)) return value;
   const std::optional<Scaled> scaled = parse_not_negative(text, 0);
   return scaled && scaled->exact ? std::optional(scaled->magnitude) : std::nullopt;
 }
@@ -138,7 +138,7 @@ std::optional<uint64_t> parse_short(std::string_view text, size_t decimals) {
 }
 
 [[gnu::flatten]] std::optional<uint64_t> parse_microseconds(std::string_view text) {
-  if (const std::optional<uint64_t> value = parse_short(text, 3)) return *value;
+  if (std::optional<uint64_t> value = parse_short(text, 3)) return value;
   const std::optional<Scaled> scaled = parse_not_negative(text, 3);
   return scaled ? std::optional(scaled->magnitude) : std::nullopt;
 }
