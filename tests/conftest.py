@@ -42,7 +42,13 @@ def pytest_configure() -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if metafunc.config.getoption("--matrix") and "torch_python" in metafunc.fixturenames:
-        metafunc.parametrize("torch_python", downloads.TORCH_MATRIX, indirect=True, scope="session")
+        needs_cuda = metafunc.definition.get_closest_marker("cuda_torch")
+        names = [
+            name
+            for name, environment in downloads.TORCH_MATRIX.items()
+            if not needs_cuda or isinstance(environment, downloads.PipTorch)
+        ]
+        metafunc.parametrize("torch_python", names, indirect=True, scope="session")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects by marker.

@@ -65,6 +65,7 @@ def test_every_part_runs_and_is_labelled_as_simulated(check, tmp_path):
     assert len(list((tmp_path / "out").iterdir())) <= 8
 
 
+@pytest.mark.cuda_torch
 def test_the_pytorch_parts_run_on_the_cpu(check, torch_python):
     report = check("pytorch", "pytorch-overhead", python=[torch_python])
     assert statuses(report) == {"pytorch": "passed", "pytorch-overhead": "passed"}

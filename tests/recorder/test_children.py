@@ -77,6 +77,7 @@ def test_ranks_share_the_folder_of_their_job(tape, build, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.cuda_torch
 def test_data_loader_workers(host_tape, real_driver, torch_python, tmp_path, method):
     script = tmp_path / "loader.py"
     script.write_text(LOADER)
