@@ -1,6 +1,7 @@
 #include "tools/inputs.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <atomic>
@@ -38,9 +39,12 @@ std::vector<StepRange> parse_ranks(std::string_view list) {
   return ranks;
 }
 
-bool is_kineto_trace(const std::string& path) {
+bool is_kineto_trace(const fs::path& path) {
+  const auto has = [&](const char* extension) {
+    return strcasecmp(path.extension().c_str(), extension) == 0;
+  };
   std::error_code error;
-  return (path.ends_with(".json") || path.ends_with(".gz")) && fs::is_regular_file(path, error);
+  return (has(".json") || has(".gz")) && fs::is_regular_file(path, error);
 }
 
 std::vector<std::string> traces_in(const std::string& path) {

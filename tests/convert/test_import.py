@@ -231,3 +231,9 @@ def test_occupancy_is_kept_where_it_cannot_be_derived(imported, gputape):
     recording = imported([kineto.kernel(1, 5, 5, **{"blocks per SM": 2.5})])
     [kernel] = traces.convert(gputape, recording).slices("kernel")
     assert kernel["args"]["blocks per SM"] == 2.5
+
+
+def test_a_trace_is_read_directly_whatever_the_case_of_its_extension(gputape, tmp_path):
+    (tmp_path / "STEP.JSON").write_bytes(STEP.read_bytes())
+    expected = gputape("summary", STEP, "--csv").stdout
+    assert gputape("summary", tmp_path / "STEP.JSON", "--csv").stdout == expected
