@@ -105,9 +105,12 @@ Value to_json(const Absence& absence) {
 }  // namespace
 
 int run_hang(const HangOptions& options) {
-  const Inputs inputs(options.inputs, false);
+  InputOptions wanted = options.inputs;
+  wanted.is_live = true;  // Each process's heading says how it ended.
+  const Inputs inputs(wanted, false);
   const Stalls stalls(inputs.recording, inputs.choice);
   inputs.require_something(stalls.tallies);
+  inputs.tell_of_losses(stalls.tallies, false);
   const bool is_hung = std::ranges::any_of(stalls.processes, &ProcessStall::is_stuck);
   if (options.json) {
     List processes;

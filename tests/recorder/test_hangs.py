@@ -81,3 +81,11 @@ def test_a_queue_that_never_drains_but_moves_is_not_hung(tape):
         job.do("sync", 0)
         assert job.finish() == ""
     assert not hang_of(tape)["hung"]
+
+
+def test_hang_warns_that_its_answer_comes_from_a_damaged_recording(tape):
+    tape.whole_trace("scenarios", "launches", 100)
+    assert tape.gputape("hang", "run").stderr == ""
+    [segment] = tape.segments()
+    segment.write_bytes(segment.read_bytes()[:-5])
+    assert segment.name in tape.gputape("hang", "run").stderr
