@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "common/clock.hpp"
+
 namespace gputape {
 namespace {
 
@@ -30,38 +32,46 @@ void GpuSource::warn(const std::exception& error) {
   recorder_.warn(std::string("GPU work is not recorded: ") + error.what(), true);
 }
 
-bool GpuSource::on_cuda_start() {
-  if (cupti_is_used) return false;
-  const InCupti scope(mutex_);
+std::optional<cupti::FoundCupti> GpuSource::load_cupti() {
   try {
-    library_ = cupti::CuptiCollector::find(settings_);
-    // Graphs that are captured before the first window need their callbacks.
-    if (!settings_.paused || settings_.capture_range || !wanted_.empty()) {
-      const bool is_open =
-          !wanted_.empty() || (!settings_.starts_closed() && !recorder_.has_started());
-      start(is_open ? wanted_ | settings_.trace : TraceSet(), false);
-    }
-    return true;
+    if (!cupti_is_used) return cupti::CuptiCollector::find(settings_);
   } catch (const std::exception& error) {
     warn(error);
-    return false;
   }
+  return std::nullopt;
 }
 
-void GpuSource::start(TraceSet trace, bool is_late) {
+bool GpuSource::on_cuda_start(const cupti::FoundCupti& library) {
+  const InCupti scope(mutex_);
+  library_ = library;
+  // Graphs that are captured before the first window need their callbacks.
+  if (settings_.paused && !settings_.capture_range && wanted_.empty()) return true;
+  const bool is_open = !wanted_.empty() || (!settings_.starts_closed() && !recorder_.has_started());
+  return start(is_open ? wanted_ | settings_.trace : TraceSet(), false);
+}
+
+bool GpuSource::start(TraceSet trace, bool is_late) {
   const cupti::FoundCupti library = std::exchange(library_, {});
-  if (has_other_client) {
-    throw std::runtime_error(
-        "the program has started a CUPTI client of its own, such as torch.profiler; run without "
-        "that client to record it");
+  // Before has_other_client is read, as step_aside() reads this after that is set.
+  is_starting_ = true;
+  try {
+    if (has_other_client) {
+      throw std::runtime_error(
+          "the program has started a CUPTI client of its own, such as torch.profiler; run without "
+          "that client to record it");
+    }
+    cupti::CuptiCollector* collector =
+        cupti::CuptiCollector::start(library, recorder_, wiring_, settings_,
+                                     MemoryShares(settings_.memory_limit).cupti, trace, is_late);
+    cupti_is_used = true;
+    recorder_.facts().set_versions(collector->cupti_version(), collector->driver_version());
+    recorder_.add_collector(*collector);
+    collector_ = collector;
+  } catch (const std::exception& error) {
+    warn(error);
   }
-  cupti::CuptiCollector* collector =
-      cupti::CuptiCollector::start(library, recorder_, wiring_, settings_,
-                                   MemoryShares(settings_.memory_limit).cupti, trace, is_late);
-  cupti_is_used = true;
-  recorder_.facts().set_versions(collector->cupti_version(), collector->driver_version());
-  recorder_.add_collector(*collector);
-  collector_ = collector;
+  is_starting_ = false;
+  return collector_ != nullptr;
 }
 
 void GpuSource::give_up() {
@@ -107,6 +117,8 @@ void GpuSource::flush_for_exit() {
 void GpuSource::note_other_client() { has_other_client = true; }
 
 void GpuSource::step_aside() {
+  // If the start is waiting for this thread, it finds the subscription taken, and says so.
+  if (!wait_for(kStartPatience, [&] { return !is_starting_; })) return;
   const InCupti scope(mutex_);
   cupti::CuptiCollector* collector = collector_;
   if (collector == nullptr || !collector->release()) return;

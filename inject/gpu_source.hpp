@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 #include "collectors/cupti/cupti_collector.hpp"
 #include "inject/recorder.hpp"
@@ -14,8 +15,14 @@ class GpuSource {
   GpuSource(Recorder& recorder, Wiring& wiring, const Settings& settings)
       : recorder_(recorder), wiring_(wiring), settings_(settings) {}
 
-  // As the driver starts. False, after a warning, if GPU work cannot be recorded.
-  bool on_cuda_start();
+  // The start of CUPTI calls the loader, whose lock a library's constructor holds. So a thread of
+  // the job, which may be in one, waits no longer than this for that start.
+  static constexpr int64_t kStartPatience = 2 * kSecond;
+
+  // As the driver starts, in this order. They fail, after a warning, if GPU work cannot be
+  // recorded. Loading can be slow, and needs no lock.
+  std::optional<cupti::FoundCupti> load_cupti();
+  bool on_cuda_start(const cupti::FoundCupti& library);
   // The recording that on_cuda_start() was for cannot be made.
   void give_up();
 
@@ -33,13 +40,14 @@ class GpuSource {
   static bool is_in_cupti();
 
  private:
-  void start(TraceSet trace, bool is_late);
+  bool start(TraceSet trace, bool is_late);
   void warn(const std::exception& error);
 
   Recorder& recorder_;
   Wiring& wiring_;
   const Settings& settings_;
   std::atomic<cupti::CuptiCollector*> collector_{nullptr};
+  std::atomic<bool> is_starting_{false};
 
   std::mutex mutex_;
   cupti::FoundCupti library_;  // Set while CUPTI waits to be started.

@@ -30,13 +30,15 @@ thread_local bool is_starting = false;
 
 class StartScope {
  public:
-  explicit StartScope(std::mutex& mutex) : lock_(mutex) { is_starting = true; }
+  explicit StartScope(std::unique_lock<std::mutex> lock) : lock_(std::move(lock)) {
+    is_starting = true;
+  }
   StartScope(const StartScope&) = delete;
   StartScope& operator=(const StartScope&) = delete;
   ~StartScope() { is_starting = false; }
 
  private:
-  std::lock_guard<std::mutex> lock_;
+  std::unique_lock<std::mutex> lock_;
 };
 
 bool is_reentered() { return is_starting || GpuSource::is_in_cupti(); }
@@ -108,15 +110,26 @@ bool Tracer::start_recording() {
   return true;
 }
 
-bool Tracer::ensure_recording() {
-  if (is_recording_) return true;
-  if (is_reentered()) return false;
+Tracer::Start Tracer::ensure_recording() {
+  if (is_recording_) return Start::Recording;
+  if (is_reentered()) return Start::NotYet;
+  std::unique_lock lock(start_mutex_, std::defer_lock);
+  const int64_t patience = has_waited_in_vain_ ? 0 : GpuSource::kStartPatience;
+  if (!wait_for(patience, [&] { return lock.try_lock(); })) {
+    if (!has_waited_in_vain_.exchange(true)) {
+      recorder_.warn(
+          "ranges and steps that another thread made while CUDA was starting are missing; start "
+          "CUDA before that thread",
+          true);
+    }
+    return Start::NotYet;
+  }
   {
-    const StartScope scope(start_mutex_);
-    if (!start_recording()) return false;
+    const StartScope scope(std::move(lock));
+    if (!start_recording()) return Start::Failed;
   }
   attribution_.attach();
-  return true;
+  return Start::Recording;
 }
 
 void Tracer::collect(TraceSet host, TraceSet gpu) {
@@ -135,15 +148,16 @@ void Tracer::collect(TraceSet host, TraceSet gpu) {
 
 void Tracer::on_cuda_start() {
   cuda_has_started = true;
-  if (is_reentered()) return;
+  if (is_reentered() || has_tried_cupti_.exchange(true)) return;
+  const TraceSet trace = job_.settings.trace;
+  const auto conflict = injection_conflict(kNvtxInjectionVariable);
+  if (conflict && trace.has(Traced::Nvtx))
+    recorder_.warn("NVTX is not recorded: " + *conflict, false);
+  const auto library = trace.needs_cupti() ? gpu_.load_cupti() : std::nullopt;
+  if (trace.needs_cupti() ? !library : !trace.has(Traced::Ops)) return;
   {
-    const StartScope scope(start_mutex_);
-    if (std::exchange(has_tried_cupti_, true)) return;
-    const TraceSet trace = job_.settings.trace;
-    const auto conflict = injection_conflict(kNvtxInjectionVariable);
-    if (conflict && trace.has(Traced::Nvtx))
-      recorder_.warn("NVTX is not recorded: " + *conflict, false);
-    if (trace.needs_cupti() ? !gpu_.on_cuda_start() : !trace.has(Traced::Ops)) return;
+    const StartScope scope(std::unique_lock{start_mutex_});
+    if (library && !gpu_.on_cuda_start(*library)) return;
     recorder_.look_for_rank();
     if (!start_recording()) return gpu_.give_up();
     // Registered here, it runs before the driver's own exit handler. Ours from the constructor
@@ -191,10 +205,11 @@ nvtx::NvtxCollector* Tracer::nvtx_collector(bool opens) noexcept {
 void Tracer::start_nvtx() {
   const Settings& settings = job_.settings;
   const bool records = settings.trace.has(Traced::Nvtx);
-  const bool is_wanted = (records || !settings.step_on.empty()) && ensure_recording();
-  const StartScope scope(start_mutex_);
+  const Start start = records || !settings.step_on.empty() ? ensure_recording() : Start::Failed;
+  if (start == Start::NotYet) return;
+  const StartScope scope(std::unique_lock{nvtx_mutex_});
   try {
-    if (is_wanted && !has_tried_nvtx_) {
+    if (start == Start::Recording && !has_tried_nvtx_) {
       nvtx_ = new nvtx::NvtxCollector(recorder_, *this, records, recorder_.chunks(),
                                       MemoryShares(settings.memory_limit).open_ranges);
       recorder_.add_collector(*nvtx_);
@@ -206,11 +221,11 @@ void Tracer::start_nvtx() {
 }
 
 void Tracer::end_step(std::string_view label) {
-  if (ensure_recording()) steps_.end_step(label);
+  if (ensure_recording() == Start::Recording) steps_.end_step(label);
 }
 
 void Tracer::switch_window(bool on) {
-  if (ensure_recording()) on_profiler_call(on);
+  if (ensure_recording() == Start::Recording) on_profiler_call(on);
 }
 
 void Tracer::on_other_cupti_client() {

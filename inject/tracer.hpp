@@ -65,8 +65,9 @@ class Tracer final : Wiring, Sources {
   static torch::OpCollector* op_collector(bool begins) noexcept;
   static void on_fork_in_child();
 
+  enum class Start : uint8_t { Recording, Failed, NotYet };
   bool start_recording();
-  bool ensure_recording();
+  Start ensure_recording();
   void start_nvtx();
   void before_driver_shuts_down();
 
@@ -81,8 +82,11 @@ class Tracer final : Wiring, Sources {
 
   std::mutex start_mutex_;
   bool has_tried_recording_ = false;
-  bool has_tried_cupti_ = false;
+  std::atomic<bool> has_tried_cupti_{false};
+  std::atomic<bool> has_waited_in_vain_{false};
   std::atomic<bool> is_recording_{false};
+
+  std::mutex nvtx_mutex_;
   std::atomic<bool> has_tried_nvtx_{false};
   std::atomic<nvtx::NvtxCollector*> nvtx_{nullptr};
 };

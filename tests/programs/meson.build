@@ -74,4 +74,14 @@ executable(
   override_options: ['b_sanitize=none'],
 )
 
+executable(
+  'constructor_during_start',
+  'constructor_during_start.cpp',
+  dependencies: program,
+  export_dynamic: true,
+  override_options: ['b_sanitize=none'],
+  kwargs: links_cuda,
+)
+
+shared_module('constructor', 'constructor.cpp')
 shared_module('faulty_disk', 'faulty_disk.cpp', dependencies: dl)

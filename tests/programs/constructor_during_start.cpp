@@ -1,0 +1,65 @@
+// usage: constructor_during_start LIBRARY SCAN range|subscribe
+// Loads LIBRARY on another thread when cuInit reaches its SCAN-th dl_iterate_phdr. The library's
+// constructor, which holds the loader's lock, opens a range or subscribes to CUPTI.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <string>
+#include <thread>
+
+#include "inject/gputape.h"
+
+namespace {
+
+thread_local int scans_left = 0;
+std::atomic<bool> may_load{false};
+std::atomic<bool> is_constructing{false};
+bool subscribes = false;
+
+void subscribe() {
+  using Callback = void (*)();
+  const auto function =
+      reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(RTLD_DEFAULT, "cuptiSubscribe"));
+  void* subscriber = nullptr;
+  function(&subscriber, [] {}, nullptr);
+}
+
+}  // namespace
+
+extern "C" void in_constructor() {
+  is_constructing = true;
+  if (subscribes) return subscribe();
+  gputape_push("constructor");
+  gputape_pop();
+}
+
+extern "C" int dl_iterate_phdr(int (*callback)(dl_phdr_info*, size_t, void*), void* data) {
+  static const auto real =
+      reinterpret_cast<decltype(&dl_iterate_phdr)>(dlsym(RTLD_NEXT, "dl_iterate_phdr"));
+  if (--scans_left == 0) {
+    may_load = true;
+    while (!is_constructing) usleep(1'000);
+  }
+  return real(callback, data);
+}
+
+int main(int /*count*/, char** words) {
+  alarm(30);
+  subscribes = std::string(words[3]) == "subscribe";
+  std::thread loader([&] {
+    while (!may_load) usleep(1'000);
+    dlopen(words[1], RTLD_NOW);
+  });
+  scans_left = std::stoi(words[2]);
+  const CUresult result = cuInit(0);
+  scans_left = 0;
+  std::puts(may_load.exchange(true) ? "during" : "after");
+  loader.join();
+  gputape_push("later");
+  gputape_pop();
+  return result;
+}
