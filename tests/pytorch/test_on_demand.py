@@ -6,7 +6,7 @@ from collections import Counter
 
 from tests.support import dynolog, traces
 from tests.support.jobs import wait_until
-from tests.support.torch_jobs import SCRIPTS
+from tests.support.torch_jobs import release
 
 THREE_STEPS = (
     "PROFILE_START_ITERATION=200",
@@ -15,16 +15,13 @@ THREE_STEPS = (
 )
 
 
-def start(environment, torch_tape):
-    return environment.start(torch_tape.python, SCRIPTS / "endless.py", stdin=subprocess.PIPE)
+def status_of(gputape):
+    printed = gputape("ctl", "run", "status", "--json", status=None).stdout
+    return json.loads(printed)["processes"][0] if printed else {}
 
 
 def wait_for_steps(gputape):
-    def has_steps():
-        printed = gputape("ctl", "run", "status", "--json", status=None).stdout
-        return printed and json.loads(printed)["processes"][0]["step"] is not None
-
-    wait_until(has_steps, timeout=200)
+    wait_until(lambda: status_of(gputape).get("step") is not None, timeout=200)
 
 
 def check_three_steps(path):
@@ -41,7 +38,7 @@ def check_three_steps(path):
     return trace
 
 
-def test_by_ctl(torch_tape, gputape, tmp_path):
+def test_by_ctl(torch_tape, gputape, build, bare, tmp_path):
     extras = (
         "PROFILE_REPORT_INPUT_SHAPES=true",
         "PROFILE_WITH_STACK=true",
@@ -52,9 +49,13 @@ def test_by_ctl(torch_tape, gputape, tmp_path):
         "ACTIVITIES_COMPRESSION_ALGORITHM=GZIP",
     )
     (tmp_path / "kineto.conf").write_text("\n".join(THREE_STEPS + extras + files))
-    with start(torch_tape.environment(paused=1), torch_tape) as job:
+    with torch_tape.held(torch_tape.environment(paused=1), "endless.py") as job:
         wait_for_steps(gputape)
-        gputape("ctl", "run", "capture", "--config", "kineto.conf")
+        with bare.start(build.gputape, "ctl", "run", "capture", "--config", "kineto.conf") as ctl:
+            assert "capturing steps 201:204" in ctl.stderr.readline()
+            release(job)
+            said = ctl.communicate(timeout=120)[1]
+            assert ctl.returncode == 0, said
         assert "gputape:" not in job.communicate(timeout=60)[1]
     trace = check_three_steps(tmp_path / f"t_{job.pid}.pt.trace.json.gz")
     assert {kernel["args"]["module"] for kernel in trace.slices("kernel")} == {"Linear"}
@@ -72,12 +73,14 @@ def test_by_dynolog(torch_tape, gputape, tmp_path):
     )
     with (
         dynolog.stand_in(str(tmp_path / "dynolog")) as daemon,
-        start(environment, torch_tape) as job,
+        torch_tape.held(environment, "endless.py") as job,
     ):
         wait_for_steps(gputape)
         daemon.replies.append(
             dynolog.as_dyno_sends(f"ACTIVITIES_LOG_FILE={tmp_path}/t.json", *THREE_STEPS)
         )
+        wait_until(lambda: status_of(gputape).get("state") not in (None, "paused"))
+        release(job)
         wait_until((tmp_path / f"t_{job.pid}.json").exists)
         job.communicate(timeout=60)
     check_three_steps(tmp_path / f"t_{job.pid}.json")

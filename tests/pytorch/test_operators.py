@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.support import traces
-from tests.support.torch_jobs import SCRIPTS
+from tests.support.torch_jobs import SCRIPTS, release
 
 STACKS = "+python,+modules"
 SOURCE = (SCRIPTS / "transformer.py").read_text().splitlines()
@@ -92,18 +92,33 @@ def test_each_kernel_has_its_step_operator_module_and_line(torch_tape):
         assert "libtorch_cpu.so" in call["args"]["Native stack"]
 
 
-@pytest.mark.parametrize(
-    "settings", [{}, {"steps": "150:153"}, {"keep_size": "20KB", "flush_interval": "20ms"}], ids=str
-)
-def test_a_replayed_kernel_has_those_of_its_capture(torch_tape, settings):
-    torch_tape.traced("transformer.py", "graph", 160, trace=STACKS, **settings)
+def check_replayed_steps(torch_tape):
     trace = traces.convert(torch_tape.tape.gputape, torch_tape.tape.folder, "--steps", "150:153")
     assert launchers_in(trace) == expected_launchers(range(150, 153))
     for kernel in trace.slices("kernel"):
         is_forward = kernel["args"]["operator"] == "aten::addmm"
         assert kernel["args"].get("ranges") == (["forward"] if is_forward else None)
     assert trace.names("gpu_user_annotation")["forward"] == 3
-    assert ("deleted" in torch_tape.tape.process()["losses"]) == ("keep_size" in settings)
+
+
+@pytest.mark.parametrize("settings", [{}, {"steps": "150:153"}], ids=str)
+def test_a_replayed_kernel_has_those_of_its_capture(torch_tape, settings):
+    torch_tape.traced("transformer.py", "graph", 160, trace=STACKS, **settings)
+    check_replayed_steps(torch_tape)
+    assert torch_tape.tape.process()["losses"] == {}
+
+
+def test_a_replayed_kernel_has_them_once_its_capture_is_deleted(torch_tape, gputape):
+    environment = torch_tape.environment(trace=STACKS, keep_size="20KB", flush_interval="1h")
+    with torch_tape.held(environment, "transformer.py", "graph", 154, 149) as job:
+        # Kernels are written later than their steps, so a backlog would push the last steps out.
+        gputape("ctl", "run", "snapshot", "--last", "1h", "-o", "so-far.json")
+        release(job)
+        assert "gputape:" not in job.communicate(timeout=60)[1]
+        assert job.returncode == 0
+    check_replayed_steps(torch_tape)
+    assert torch_tape.tape.process()["losses"]["deleted"] > 0
+    assert "aten::addmm" not in torch_tape.trace().names("cpu_op")
 
 
 def test_training_on_a_thread_while_the_main_one_waits(torch_tape):

@@ -1,9 +1,11 @@
 """PyTorch scripts under libtrace.so, whose operators launch kernels on the simulator."""
 
+import contextlib
 import dataclasses
 import json
 import shutil
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +44,12 @@ def build_launcher(python: Path, folder: Path) -> Path:
     return folder / "launcher.so"
 
 
+def release(job: "subprocess.Popen[str]") -> None:
+    """Lets a script go on from its hold."""
+    assert job.stdin
+    print(file=job.stdin, flush=True)
+
+
 @dataclasses.dataclass(frozen=True)
 class TorchTape:
     tape: Tape
@@ -78,6 +86,16 @@ class TorchTape:
         done = self.environment(**settings).run(self.python, SCRIPTS / script, *words, timeout=600)
         assert "gputape:" not in done.stderr, done.stderr
         return json.loads(done.stdout)
+
+    @contextlib.contextmanager
+    def held(
+        self, environment: Environment, script: str, *words: Word
+    ) -> Iterator["subprocess.Popen[str]"]:
+        """A running script that has reached its hold."""
+        with environment.start(self.python, SCRIPTS / script, *words, stdin=subprocess.PIPE) as job:
+            assert job.stdout
+            assert job.stdout.readline() == "held\n", job.communicate(timeout=60)[1]
+            yield job
 
     def trace(self) -> traces.Trace:
         return self.tape.trace()

@@ -1,11 +1,15 @@
-"""usage: transformer.py cpu|profiled|eager|graph|thread [STEPS]. Prints the losses."""
+"""usage: transformer.py cpu|profiled|eager|graph|thread [STEPS [HOLD_AT]]. Prints the losses."""
 
 import contextlib
 import json
 import sys
 import threading
 
+import hold
+
 MODE = sys.argv[1]
+STEPS = int(sys.argv[2]) if sys.argv[2:] else 3
+HOLD_AT = int(sys.argv[3]) if sys.argv[3:] else None
 if MODE not in ("cpu", "profiled"):
     import simulated_gpu
 
@@ -56,7 +60,10 @@ def forward_and_backward():
 
 def train(run):
     with torch.profiler.record_function("training"):
-        for _ in range(int(sys.argv[2]) if sys.argv[2:] else 3):
+        for step in range(STEPS):
+            if step == HOLD_AT:
+                gpu.synchronize()
+                hold.until_released()
             losses.append(run())
             optimizer.step()
             optimizer.zero_grad()
