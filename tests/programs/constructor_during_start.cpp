@@ -38,24 +38,28 @@ extern "C" void in_constructor() {
 }
 
 extern "C" int dl_iterate_phdr(int (*callback)(dl_phdr_info*, size_t, void*), void* data) {
-  static const auto real =
-      reinterpret_cast<decltype(&dl_iterate_phdr)>(dlsym(RTLD_NEXT, "dl_iterate_phdr"));
+  // Kept, since dlsym takes the loader's lock. Unguarded, since TSan calls this as it starts.
+  static std::atomic<void*> real{nullptr};
+  if (real == nullptr) real = dlsym(RTLD_NEXT, "dl_iterate_phdr");
   if (--scans_left == 0) {
     may_load = true;
     while (!is_constructing) usleep(1'000);
   }
-  return real(callback, data);
+  return reinterpret_cast<decltype(&dl_iterate_phdr)>(real.load())(callback, data);
 }
 
 int main(int /*count*/, char** words) {
   alarm(30);
+  // Not linked: a program built without TSan cannot link to a driver built with it.
+  const auto init =
+      reinterpret_cast<decltype(&cuInit)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"));
   subscribes = std::string(words[3]) == "subscribe";
   std::thread loader([&] {
     while (!may_load) usleep(1'000);
     dlopen(words[1], RTLD_NOW);
   });
   scans_left = std::stoi(words[2]);
-  const CUresult result = cuInit(0);
+  const CUresult result = init(0);
   scans_left = 0;
   std::puts(may_load.exchange(true) ? "during" : "after");
   loader.join();

@@ -80,7 +80,6 @@ executable(
   dependencies: program,
   export_dynamic: true,
   override_options: ['b_sanitize=none'],
-  kwargs: links_cuda,
 )
 
 shared_module('constructor', 'constructor.cpp')
