@@ -1,9 +1,11 @@
 """A compiled optimizer raises, on a thread that has met modules which have no name yet."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
+from threads import wait_until_gone
 
 is_out_of_memory = False
 
@@ -26,5 +28,7 @@ def train():
         step()
 
 
-with ThreadPoolExecutor() as pool:
+with ThreadPoolExecutor(1) as pool:
+    worker = pool.submit(threading.get_native_id).result()
     print(json.dumps(type(pool.submit(train).exception()).__name__))
+wait_until_gone(worker)

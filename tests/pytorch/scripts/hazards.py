@@ -3,13 +3,12 @@
 import ctypes
 import gc
 import json
-import os
 import sys
 import threading
-import time
 
 import simulated_gpu
 import torch
+from threads import wait_until_gone
 
 if __name__ == "__main__":
     gpu = simulated_gpu.Gpu().attach_to_operators()
@@ -39,8 +38,7 @@ if __name__ == "__main__":
         thread.join()
     leaving = threading.Thread(target=leave_by_pthread_exit, daemon=True)
     leaving.start()
-    while os.path.exists(f"/proc/self/task/{leaving.native_id}"):
-        time.sleep(0.01)
+    wait_until_gone(leaving.native_id)
 
     loader = torch.utils.data.DataLoader(
         range(8), batch_size=2, num_workers=2, multiprocessing_context=sys.argv[1]

@@ -6,6 +6,7 @@ import sys
 import threading
 
 import hold
+from threads import wait_until_gone
 
 MODE = sys.argv[1]
 STEPS = int(sys.argv[2]) if sys.argv[2:] else 3
@@ -85,6 +86,7 @@ elif MODE == "thread":
     )
     thread.start()
     thread.join()
+    wait_until_gone(thread.native_id)
 else:
     cpu = [torch.profiler.ProfilerActivity.CPU]
     profiler = (
