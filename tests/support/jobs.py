@@ -55,7 +55,7 @@ class ObedientJob:
     def finish(self) -> str:
         """Lets it return from main. Gives its standard error."""
         stderr = self.process.communicate(timeout=60)[1]
-        assert self.process.returncode == 0, stderr
+        assert self.process.returncode == 0, f"exit status {self.process.returncode}\n{stderr}"
         return stderr
 
 

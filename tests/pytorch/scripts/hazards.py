@@ -20,17 +20,20 @@ if __name__ == "__main__":
     def work():
         simulated_gpu.call("cuCtxSetCurrent", context)
         for _ in range(50):
-            model(torch.ones(1, 2)).sum().backward()
+            loss = model(torch.ones(1, 2)).sum()
+            loss.backward()
             try:
                 torch.ones(2, 3) @ torch.ones(2, 3)
             except RuntimeError as error:
                 results.append("cannot be multiplied" in str(error))
+        return loss
 
     def leave_by_pthread_exit():
         work()
         ctypes.CDLL(None).pthread_exit(None)
 
-    work()
+    # Keeps the nodes that the threads share. TSan cannot see the counts by which they are freed.
+    graph = work()
     threads = [threading.Thread(target=work) for _ in range(3)]
     for thread in threads:
         thread.start()
