@@ -43,6 +43,9 @@ constexpr auto kOptions = std::to_array<Option>({
      "sync, overhead, nvtx, steps, ops, samples, gc, compile, memory. Off: api-all, alloc, shapes, "
      "python, modules, native, memory-events, counters, and telemetry, which gputape run turns on",
      [](Settings& settings, Value value) { settings.trace = TraceSet::parse(value); }},
+    {"light", "",
+     "For production: observe operators and stacks only in the first steps and in one of 101",
+     [](Settings& settings, Value value) { settings.light = parse_switch(value); }},
     {"cpu", "", "Also record PyTorch processes that never start CUDA",
      [](Settings& settings, Value value) { settings.cpu = parse_switch(value); }},
     {"step-on", "RANGE",
@@ -118,6 +121,8 @@ std::optional<std::string> Settings::conflict() const {
     return "--every N repeats a window of at most N steps; give one with --steps A:B";
   if ((steps || !step_on.empty()) && !trace.has(Traced::Steps))
     return "--steps and --step-on need steps to be counted; add steps to --trace";
+  if (light && !trace.has(Traced::Steps))
+    return "--light needs steps to be counted; add steps to --trace";
   return std::nullopt;
 }
 

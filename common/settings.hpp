@@ -26,6 +26,7 @@ struct Settings {
 
   std::string output;
   TraceSet trace = TraceSet::defaults();
+  bool light = false;
   bool cpu = false;
   std::string step_on;
   bool paused = false;

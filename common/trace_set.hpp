@@ -65,6 +65,10 @@ class TraceSet {
     one.bits_ &= other.bits_;
     return one;
   }
+  friend TraceSet operator-(TraceSet one, TraceSet other) {
+    one.bits_ &= ~other.bits_;
+    return one;
+  }
   bool operator==(const TraceSet&) const = default;
 
  private:

@@ -286,3 +286,18 @@ def shared() -> Path:
     if not (folder / "traces").is_dir():
         pytest.skip(f"there are no real traces in {folder / 'traces'}")
     return folder
+
+
+@pytest.fixture
+def replay(build: BuildFolder, host: Environment, tmp_path: Path) -> Callable[..., Path]:
+    """replay(trace, "--records", N): the recording of a Kineto trace played through CUPTI."""
+
+    def recording(trace: Path, *player_options: Any, options: Any = (), **variables: Any) -> Path:
+        folder, script = tmp_path / "replayed", tmp_path / "script"
+        host.run(sys.executable, ROOT / "tests/simulator/replay.py", trace, "-o", script)
+        run = (build.gputape, "run", "-o", folder, "--trace", "+api-all", *options, "--")
+        simulator = host.with_libraries(build.simulator).with_variables(**variables)
+        simulator.run(*run, build.simulator / "replay", script, *player_options)
+        return folder
+
+    return recording

@@ -6,6 +6,7 @@ segment_encoder_library = static_library(
   'segment/block_encoder.cpp',
   'segment/format.cpp',
   'segment/segment_writer.cpp',
+  'segment/table_columns.cpp',
   include_directories: project_includes,
   dependencies: [common, zstd.partial_dependency(compile_args: true)],
   gnu_symbol_visibility: 'inlineshidden',
@@ -21,7 +22,10 @@ writers_sources = files(
   'trace/slices.cpp',
   'trace/utf8.cpp',
 )
-writers_dependencies = [common, zstd, dependency('fmt')]
+# The reader library needs these as position-independent code, in which GCC would otherwise inline
+# no function that has a symbol.
+inlining = declare_dependency(compile_args: '-fno-semantic-interposition')
+writers_dependencies = [common, zstd, dependency('fmt'), inlining]
 writers = declare_dependency(
   link_with: [
     static_library(

@@ -47,6 +47,8 @@ struct Demand {
 
   TraceSet in_windows;    // That are open or warming up.
   TraceSet with_run_out;  // That, and what closed windows need until their GPU work is done.
+  // Of Traced::Ops, only record_function's ranges are wanted for now, even for graphs to come.
+  bool skips_operators = false;
 };
 
 // Something that records are made from. A source lives as long as the process, since the job's

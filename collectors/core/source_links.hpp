@@ -124,8 +124,11 @@ class SourceLinks {
   std::atomic<TraceSet> collecting{};
   // That, and what a graph captured between windows will need.
   std::atomic<TraceSet> attributing{};
+  std::atomic<bool> skips_operators{false};  // As the Demand has it.
   // What began later is in no window.
   std::atomic<Nanoseconds> collected_until{0};
+  // With --every: from when all sources have been off. The largest time while any is on.
+  std::atomic<Nanoseconds> untraced_since{INT64_MAX};
 
  private:
   FrameTable& frames_;

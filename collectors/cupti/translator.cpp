@@ -25,9 +25,7 @@ const char* overhead_name(uint32_t kind) {
   return known ? kByUpperHalf[kind >> 16] : "Unrecognized";
 }
 
-template <class Work>
-Work work_from(const auto& record) {
-  Work work;
+void fill_work(GpuWork& work, const auto& record) {
   static_cast<Timed&>(work) = times_of(record);
   work.device = record.deviceId;
   work.context = record.contextId;
@@ -37,11 +35,12 @@ Work work_from(const auto& record) {
   work.graph_node = record.graphNodeId;
   work.channel = record.channelID;
   work.channel_type = record.channelType;
-  return work;
+  work.origin = {};
 }
 
 Copy copy_from(const auto& record) {
-  auto copy = work_from<Copy>(record);
+  Copy copy;
+  fill_work(copy, record);
   copy.bytes = record.bytes;
   copy.direction = static_cast<CopyDirection>(record.copyKind);
   copy.source = static_cast<MemoryKind>(record.srcKind);
@@ -71,7 +70,12 @@ class Translator::Pass {
       : translator_(translator), buffer_(buffer), sink_(sink) {}
 
   void run() {
+    // The buffer was filled on another core.
+    constexpr size_t kBytesAhead = 1024;
     for (const uint32_t offset : buffer_.record_offsets) {
+      const uint8_t* const ahead =
+          buffer_.bytes.get() + std::min(offset + kBytesAhead, buffer_.used);
+      __builtin_prefetch(ahead);
       add(*reinterpret_cast<const CUpti_Activity*>(buffer_.bytes.get() + offset));
     }
     add_event_records();
@@ -114,8 +118,10 @@ class Translator::Pass {
   }
 
   void add_call(const CallRecord& record, CallLayer layer) {
-    Call call;
+    Call& call = call_;
     static_cast<Timed&>(call) = times_of(record);
+    call.callback_id = 0;
+    call.origin = {};
     if (record.kind == CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API) {
       call.name = "cuLaunchInternal";
     } else {
@@ -144,7 +150,8 @@ class Translator::Pass {
     const auto dim3 = [](int32_t x, int32_t y, int32_t z) {
       return Dim3{static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
     };
-    auto kernel = work_from<Kernel>(record);
+    Kernel& kernel = kernel_;
+    fill_work(kernel, record);
     kernel.name = Text({buffer_.name_bytes.data() + name.offset, name.size}, &name.memo);
     kernel.grid = dim3(record.gridX, record.gridY, record.gridZ);
     kernel.block = dim3(record.blockX, record.blockY, record.blockZ);
@@ -165,7 +172,8 @@ class Translator::Pass {
   }
 
   void add_memset(const MemsetRecord& record) {
-    auto memset = work_from<Memset>(record);
+    Memset memset;
+    fill_work(memset, record);
     memset.bytes = record.bytes;
     memset.memory = static_cast<MemoryKind>(record.memoryKind);
     add_work(memset);
@@ -219,6 +227,9 @@ class Translator::Pass {
   Translator& translator_;
   Buffer& buffer_;
   Sink& sink_;
+  // These two are reused, since clearing one takes a tenth of the time of encoding it.
+  Call call_;
+  Kernel kernel_;
   std::vector<const CudaEventRecord*> events_;
   std::vector<TimeOfCall> event_calls_;
   Nanoseconds first_call_ = segment::kMaxTime;

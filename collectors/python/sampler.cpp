@@ -183,6 +183,8 @@ Nanoseconds Sampler::look_at(LaunchingThreads::Slot& slot, Watch& watch, Readers
 
 void Sampler::write(Watch& watch, bool is_sparse) {
   const Sample& last = watch.last;
+  // Without operators, nothing tells a thread that launches work from one that is stalled.
+  is_sparse = is_sparse || context_.links.skips_operators;
   if (watch.unwritten.end > watch.unwritten.start && !last.stack.empty())
     records_.add(StackSample{watch.unwritten, watch.thread, last.stack, last.state, last.gil_holder,
                              last.gil_holders_stack, 0, is_sparse});

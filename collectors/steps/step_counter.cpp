@@ -6,6 +6,7 @@
 #include "collectors/core/job_thread.hpp"
 #include "collectors/core/threads.hpp"
 #include "common/clock.hpp"
+#include "common/observed_steps.hpp"
 #include "common/serving_phase.hpp"
 
 namespace gputape::steps {
@@ -15,8 +16,6 @@ constexpr std::string_view kOptimizerPrefix = "Optimizer.step#";
 constexpr size_t kStepsPerWake = 1024;
 constexpr size_t kMostWaitingSteps = 32768;
 constexpr size_t kLongestLabel = 256;
-// A job that has made no step by then is taken for a server.
-constexpr int64_t kLongestStartUp = 1800 * kSecond;
 
 // A subclass's call of super().step() has a range of its own.
 bool is_within_optimizer() noexcept {
@@ -95,10 +94,11 @@ void StepCounter::end(Nanoseconds time, std::string_view label) {
   const Step step{current_++,
                   {start, std::max(start, time)},
                   std::string(label.substr(0, kLongestLabel)),
-                  thread_};
+                  thread_,
+                  start >= links_.untraced_since};
   has_steps_ = true;
   duration_ = step.times.end - start;
-  if (start <= links_.collected_until) {
+  if (start <= links_.collected_until || step.is_untraced) {
     const std::lock_guard lock(ended_mutex_);
     if (ended_.size() < kMostWaitingSteps) {
       ended_.push_back(step);
@@ -271,7 +271,13 @@ bool StepCounter::drain(RecordSink& sink) {
     ended.swap(ended_);
   }
   std::string name;
-  for (const Step& step : ended) sink.add(to_record(step, name));
+  for (const Step& step : ended) {
+    if (step.is_untraced) {
+      sink.add(UntracedStep{step.times, step.number, step.label});
+    } else {
+      sink.add(to_record(step, name));
+    }
+  }
   return false;
 }
 

@@ -65,6 +65,7 @@ class StepCounter final : public Source, public StepMarkers {
     Timed times;
     std::string label;
     uint32_t thread = 0;
+    bool is_untraced = false;
   };
 
   void under_lock(const auto& body) noexcept;

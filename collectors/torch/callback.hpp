@@ -22,14 +22,16 @@ class Callback {
   using Start = std::unique_ptr<Context> (*)(const void* record);
   using End = void (*)(const void* record, Context* context);
 
-  Callback(const Layout& layout, Start start, End end, Detail detail) {
+  enum class Scopes : uint8_t { Annotations, Operators, All };
+
+  Callback(const Layout& layout, Start start, End end, Scopes scopes, bool needs_inputs) {
     set(layout.callback.start, start);
     set(layout.callback.end, end);
     set(layout.callback.sampling, 1.0);
-    if (detail != Detail::Annotations)
+    if (scopes != Scopes::Annotations)
       std::memset(&bytes_[layout.callback.scopes], 1, layout.callback.scope_count);
-    set(layout.callback.scopes + layout.record.user_scope, true);
-    set(layout.callback.needs_inputs, detail == Detail::Inputs);
+    set(layout.callback.scopes + layout.record.user_scope, scopes != Scopes::Operators);
+    set(layout.callback.needs_inputs, needs_inputs);
   }
 
   // For the layout check: every word is `word`, but that of the sampling probability.

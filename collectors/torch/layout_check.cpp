@@ -137,7 +137,7 @@ bool callback_matches(const RecordFunctions& functions, const Library& library) 
   const std::span pair_bytes(reinterpret_cast<const char*>(&pair), sizeof pair);
   const Layout& layout = library.layout;
   const uint64_t handle =
-      functions.add_local(Callback(layout, pair.start, pair.end, Detail::Inputs));
+      functions.add_local(Callback(layout, pair.start, pair.end, Callback::Scopes::All, true));
   bool matches = true;
   for (const uint8_t scope : {uint8_t{0}, layout.record.backward_scope, layout.record.user_scope}) {
     TrialRecord record(functions, scope, true);

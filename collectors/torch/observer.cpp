@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "collectors/torch/layouts.hpp"
 #include "common/clock.hpp"
@@ -120,29 +121,44 @@ std::unique_ptr<Context> begin_unreported_op(const char* name) {
   return std::make_unique<UnreportedOp>(*current_library, *listener, name);
 }
 
-Observer::Attached Observer::attach(Listener& listener, Detail detail) {
+Observer::Attached Observer::attach(Listener& listener) {
   auto [library, problem] = find_library();
   if (library == nullptr) return {nullptr, std::move(problem)};
   watch_fork_and_exit();
-  Attached attached{std::unique_ptr<Observer>(new Observer(*library)),
-                    detail == Detail::Inputs ? library->problem_with_inputs : library->problem};
-  if (library->types == nullptr) detail = std::min(detail, Detail::Operators);
-  const Callback callback(library->layout, on_start, on_end, detail);
+  Attached attached{std::unique_ptr<Observer>(new Observer(*library)), {}};
+  // An annotation has an input or two at most, so this callback never needs to change.
+  const Callback callback(library->layout, on_start, on_end, Callback::Scopes::Annotations,
+                          library->types != nullptr);
   const std::lock_guard lock(changes);
   if (is_exiting) return {};
   if (current_listener != nullptr) return {nullptr, "PyTorch is already being observed"};
   current_library = library;
-  current_detail = detail;
-  attached.observer->handle_ = library->add_global_callback(callback);
+  current_detail = Detail::Annotations;
+  attached.observer->annotations_handle_ = library->add_global_callback(callback);
   current_listener = &listener;
   return attached;
 }
 
+const std::string& Observer::set_detail(Detail detail) {
+  const std::string& problem =
+      detail == Detail::Inputs ? library_.problem_with_inputs : library_.problem;
+  if (library_.types == nullptr) detail = std::min(detail, Detail::Operators);
+  const Callback callback(library_.layout, on_start, on_end, Callback::Scopes::Operators,
+                          detail == Detail::Inputs);
+  const std::lock_guard lock(changes);
+  if (is_exiting || current_detail.exchange(detail) == detail) return problem;
+  if (operators_handle_ != 0) library_.remove_callback(std::exchange(operators_handle_, 0));
+  if (detail != Detail::Annotations) operators_handle_ = library_.add_global_callback(callback);
+  return problem;
+}
+
 Observer::~Observer() {
-  if (handle_ == 0) return;
+  if (annotations_handle_ == 0) return;
   const std::lock_guard lock(changes);
   current_listener = nullptr;
-  if (!is_exiting) library_.remove_callback(handle_);
+  for (const uint64_t handle : {operators_handle_, annotations_handle_}) {
+    if (handle != 0 && !is_exiting) library_.remove_callback(handle);
+  }
 }
 
 }  // namespace gputape::torch

@@ -59,13 +59,16 @@ class Observer {
   // With neither member set, libtorch is not loaded, and trying again later is cheap.
   struct Attached {
     std::unique_ptr<Observer> observer;
-    // One line with cause and remedy. If there is an observer, it lacks shapes or collectives.
-    std::string problem;
+    std::string problem;  // One line with cause and remedy.
   };
 
   // Until it has found libtorch it takes the loader's lock: hold none that a library's constructor
-  // could want, as it does by starting CUDA.
-  static Attached attach(Listener& listener, Detail detail);
+  // could want, as it does by starting CUDA. The observer hears only of annotations at first.
+  static Attached attach(Listener& listener);
+
+  // No annotation is missed meanwhile, so no step is. Gives what it cannot tell of shapes or
+  // collectives, with cause and remedy, or nothing.
+  const std::string& set_detail(Detail detail);
 
   Observer(const Observer&) = delete;
   Observer& operator=(const Observer&) = delete;
@@ -75,7 +78,8 @@ class Observer {
   explicit Observer(const Library& library) : library_(library) {}
 
   const Library& library_;
-  uint64_t handle_ = 0;
+  uint64_t annotations_handle_ = 0;
+  uint64_t operators_handle_ = 0;
 };
 
 }  // namespace gputape::torch

@@ -135,6 +135,7 @@ void OpCollector::begin(const Op& op, Notes& notes) {
   // A range may reach into the next window.
   const TraceSet wanted = is_annotation ? links_.attributing : links_.collecting;
   if (!wanted.has(Traced::Ops)) return;
+  if (!is_annotation && links_.skips_operators.load(std::memory_order_relaxed)) return;
   if (scope != nullptr) copy_args(op, wanted.has(Traced::Shapes), scope->args);
   Queue& queue = own_queue();
   notes.thread = queue.thread();

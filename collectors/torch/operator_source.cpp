@@ -1,5 +1,6 @@
 #include "collectors/torch/operator_source.hpp"
 
+#include <optional>
 #include <utility>
 
 namespace gputape::torch {
@@ -14,15 +15,15 @@ constexpr UnobservedHooks kHooks = {
 
 // A forked child inherits these, with PyTorch's list of observers. The observer is leaked at exit.
 Observer* observer = nullptr;
-Detail observed_detail = Detail::Annotations;
+std::optional<Detail> observed_detail;
 
 }  // namespace
 
 Detail OperatorSource::detail_for(Demand demand) const {
   const SourceLinks& links = context_.links;
-  // A paused job needs only what marks its steps.
-  if (links.attributing.load().empty() && !links.steps->needs_operators())
-    return Detail::Annotations;
+  // A paused or light job needs only what marks its steps.
+  if (links.attributing.load().empty() || demand.skips_operators)
+    return links.steps->needs_operators() ? Detail::Operators : Detail::Annotations;
   return demand.in_windows.has(Traced::Shapes) ? Detail::Inputs : Detail::Operators;
 }
 
@@ -34,16 +35,19 @@ void OperatorSource::switch_to(Demand demand) {
     links.unobserved_hooks = nullptr;
     return;
   }
-  const Detail detail = detail_for(demand);
-  if (observer == nullptr || observed_detail != detail) {
-    delete std::exchange(observer, nullptr);
-    auto [attached, problem] = Observer::attach(listener_for(find_), detail);
-    if (!problem.empty()) context_.host.warn(problem, attached == nullptr, Topic::Operators);
-    has_failed_ = attached == nullptr && !problem.empty();
+  if (observer == nullptr) {
+    auto [attached, problem] = Observer::attach(listener_for(find_));
+    has_failed_ = !problem.empty();
+    if (has_failed_) context_.host.warn(problem, true, Topic::Operators);
     observer = attached.release();
-    observed_detail = detail;
+    observed_detail.reset();
   }
   if (observer == nullptr) return;
+  const Detail detail = detail_for(demand);
+  if (std::exchange(observed_detail, detail) != detail) {
+    if (const std::string& problem = observer->set_detail(detail); !problem.empty())
+      context_.host.warn(problem, false, Topic::Operators);
+  }
   if (part() == nullptr) set_part(*new OpCollector(context_.host, links, context_.chunks));
   links.observes_torch = true;
   links.unobserved_hooks = detail != Detail::Annotations ? &kHooks : nullptr;

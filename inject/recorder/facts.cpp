@@ -45,6 +45,7 @@ Facts::Facts(const Settings& settings, clockid_t clock) {
   process_.job = keep(job_id());
   process_.traced = keep(settings.trace.names());
   process_.windowed = settings.starts_closed();
+  process_.is_light = settings.light;
   process_.is_go = _cgo_topofstack != nullptr;
   process_.writer_version = GPUTAPE_VERSION;
 }

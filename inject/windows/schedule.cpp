@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/observed_steps.hpp"
+
 namespace gputape {
 namespace {
 
@@ -77,8 +79,12 @@ void Schedule::advance_by_step(Slot& slot, uint64_t step, Nanoseconds time) {
 }
 
 void Schedule::on_step_ended(uint64_t step, Nanoseconds time, Nanoseconds now) {
+  stepped_at_ = now;
+  if (step + 1 >= kStartUpSteps) is_starting_up_ = false;
   for (Slot& slot : slots_) {
-    if (slot.stage != Stage::Open || !slot.plan.steps || step + 1 < slot.plan.steps->end) continue;
+    if (slot.stage != Stage::Open) continue;
+    slot.is_observed = is_observed_step(++slot.steps);
+    if (!slot.plan.steps || step + 1 < slot.plan.steps->end) continue;
     close(slot, time, true, now);
     if (slot.plan.every == 0) continue;
     slot.plan.steps = slot.plan.steps->moved_to(slot.plan.steps->first + slot.plan.every);
@@ -88,6 +94,10 @@ void Schedule::on_step_ended(uint64_t step, Nanoseconds time, Nanoseconds now) {
 }
 
 Nanoseconds Schedule::advance(Nanoseconds now) {
+  if (now - stepped_at_ >= kLongestStartUp) {
+    is_starting_up_ = false;
+    for (Slot& slot : slots_) slot.is_observed = false;
+  }
   Nanoseconds next = kNever;
   for (Slot& slot : slots_) next = std::min(next, advance_by_time(slot, now));
   const auto is_over = [&](const RunOut& run_out) { return run_out.deadline <= now; };
@@ -120,6 +130,9 @@ Nanoseconds Schedule::advance_by_time(Slot& slot, Nanoseconds now) {
 void Schedule::open(Slot& slot, Nanoseconds time) {
   slot.stage = Stage::Open;
   slot.opens = time;
+  slot.steps = 0;
+  slot.is_observed = true;
+  stepped_at_ = std::max(stepped_at_, time);
   slot.number = ++windows_;
   edges_.push_back({slot.number, {time, 0}, slot.plan.id, slot.trace});
 }
@@ -144,10 +157,23 @@ void Schedule::close(Slot& slot, Nanoseconds time, bool is_whole, Nanoseconds no
   run_outs_.push_back(std::move(run_out));
 }
 
+// Whoever asks for a capture wants to see all of it.
+bool Schedule::skips_operators(const Slot& slot) const {
+  return options_.is_light && &slot != &requested_ && slot.stage == Stage::Open &&
+         !slot.is_observed;
+}
+
 Demand Schedule::demand() const {
   Demand demand;
+  // Between windows, operators are observed for the graphs that a later window may replay. A job
+  // that is meant to be cheap there has that only while it starts up.
+  demand.skips_operators = (options_.is_light || scheduled_.plan.every != 0) && !is_starting_up_;
+  bool has_observed_window = false;
   for (const Slot& slot : slots_) {
-    if (slot.stage >= Stage::WarmingUp) demand.in_windows |= slot.trace;
+    if (slot.stage < Stage::WarmingUp) continue;
+    has_observed_window = has_observed_window || !skips_operators(slot);
+    demand.skips_operators = !has_observed_window;
+    demand.in_windows |= skips_operators(slot) ? slot.trace - kAllStacks : slot.trace;
   }
   demand.with_run_out = demand.in_windows;
   for (const RunOut& run_out : run_outs_) demand.with_run_out |= run_out.trace;

@@ -19,6 +19,7 @@ class Schedule {
     int64_t manual_duration = 0;  // Of a window from start(). 0 has no end.
     Nanoseconds started = 0;      // The recording.
     Nanoseconds wall_offset = 0;  // Added to the time, gives Unix time.
+    bool is_light = false;
   };
   // A window that has opened or closed.
   struct Edge {
@@ -79,6 +80,8 @@ class Schedule {
     Nanoseconds opens = 0;  // Planned, for a timed one; then when it did.
     bool is_ready = false;  // Its sources have been seen on.
     uint64_t number = 0;
+    uint64_t steps = 0;       // That have ended since it opened.
+    bool is_observed = true;  // The step under way, if the job is light.
   };
   struct RunOut {
     uint64_t number = 0;
@@ -88,6 +91,7 @@ class Schedule {
   };
 
   [[nodiscard]] bool is_on(TraceSet trace) const { return (trace & switched_on_) == trace; }
+  [[nodiscard]] bool skips_operators(const Slot& slot) const;
   void arm(Slot& slot, Capture plan, Nanoseconds now);
   void advance_by_step(Slot& slot, uint64_t step, Nanoseconds time);
   Nanoseconds advance_by_time(Slot& slot, Nanoseconds now);
@@ -107,6 +111,8 @@ class Schedule {
   uint64_t windows_ = 0;
   uint64_t closings_ = 0;
   bool is_windowed_ = false;
+  bool is_starting_up_ = true;
+  Nanoseconds stepped_at_ = options_.started;  // When a step last ended or a window opened.
 };
 
 }  // namespace gputape

@@ -13,8 +13,8 @@ constexpr int64_t kLongestSleep = 200 * kMillisecond;
 
 Schedule::Options options_of(const Settings& settings, const Process& process) {
   const int64_t manual_duration = settings.paused || settings.capture_range ? settings.duration : 0;
-  return {settings.trace, settings.starts_closed(), manual_duration, process.started,
-          process.wall_offset};
+  return {settings.trace,  settings.starts_closed(), manual_duration,
+          process.started, process.wall_offset,      settings.light};
 }
 
 }  // namespace
@@ -27,6 +27,7 @@ Windows::Windows(Recorder& recorder, SourceLinks& links, const Settings& setting
       on_capture_done_(std::move(on_capture_done)),
       schedule_(options_of(settings, recorder.facts().process())) {
   if (!settings.paused) links.attributing = settings.trace;
+  follows_steps_ = settings.light;
 }
 
 void Windows::change(const auto& body) {
@@ -48,18 +49,23 @@ void Windows::publish(Nanoseconds now) {
   if (schedule_.has_done()) on_capture_done_();
 
   const Demand demand = schedule_.demand();
-  if (std::exchange(demand_, demand) == demand && edges.empty()) return;
+  const Demand before = std::exchange(demand_, demand);
+  if (before == demand && edges.empty()) return;
   const TraceSet wanted = demand.in_windows;
   if (!wanted.empty()) {
     links_.collected_until = INT64_MAX;
   } else if (links_.collected_until == INT64_MAX) {
     links_.collected_until = now;
   }
-  links_.attributing = settings_.paused ? wanted : wanted | settings_.trace;
+  if (!wanted.empty()) links_.untraced_since = INT64_MAX;
+  const TraceSet attributed = settings_.paused ? wanted : wanted | settings_.trace;
+  links_.attributing = demand.skips_operators ? attributed - kAllStacks : attributed;
+  links_.skips_operators = demand.skips_operators;
   if (wanted.has(Traced::Counters)) links_.set_counter_choice(schedule_.counter_choice());
   links_.collecting = wanted;
   const uint64_t turn = switcher_.request_turn();
-  if (schedule_.awaits_sources()) awaited_turn_ = turn;
+  if (schedule_.awaits_sources() || (before.skips_operators && !demand.skips_operators))
+    awaited_turn_ = turn;
 }
 
 void Windows::let_sources_attach() {
@@ -102,6 +108,10 @@ int64_t Windows::report(const Switcher::Orders& carried_out,
   change([&](Nanoseconds now) {
     schedule_.set_switched_on(carried_out.demand.in_windows);
     for (const uint64_t run_out : delivered) schedule_.end_run_out(run_out);
+    const bool is_off =
+        carried_out.demand == demand_ && demand_.with_run_out.empty() && demand_.skips_operators;
+    if (settings_.every != 0 && is_off && links_.untraced_since == INT64_MAX)
+      links_.untraced_since = now;
     sleep = std::min(sleep, schedule_.advance(now) - now);
   });
   return sleep;

@@ -65,6 +65,21 @@ def test_iterations_are_inferred_and_layers_are_not(summary, written, names, cou
     assert steps_in(answer) == ([("inferred", count)] if count else [])
 
 
+@pytest.mark.simulator
+@pytest.mark.parametrize("first_id", [1, 2**32 - 100_000])
+def test_a_long_recording_is_cut_at_the_same_place_throughout(summary, written, replay, first_id):
+    """Its later steps are found without the joiner. One launch in each leaves no work."""
+    events = launched(ITERATION)
+    events.append(call(len(ITERATION) + 1, events[-1]["ts"] - 5, 1))
+    count = 5000
+    recording = replay(
+        written(events), "--records", count * len(events), CUDASIM_FIRST_CORRELATION=first_id
+    )
+    [process] = summary(recording, "--by", "step")["processes"]
+    assert [(row["count"], row["calls"]) for row in process["rows"]] == [(31, 1)] * count
+    assert process["steps"][0]["slowest_ns"] < 900 * US
+
+
 @pytest.mark.parametrize(
     "query",
     [

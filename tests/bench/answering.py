@@ -2,12 +2,30 @@
 
 import json
 import sys
+from functools import partial
 
 from scripts.common import ROOT
-from tests.bench.measure import Bench, cost_of, median_of, short
+from tests.bench.measure import Bench, cost_of, median_of, name_of, short
 from tests.bench.replaying import recording_of
 
 MANY_RANKS = "dlrm-8-ranks"
+
+
+def cpu_per_record(bench: Bench, trace: int) -> None:
+    """The replay marks no steps, so this includes inferring them."""
+    records = bench.scaled(10_000_000)
+    recording = recording_of(bench, records, trace)
+    runs = bench.in_turns(
+        {
+            command: partial(cost_of, bench.host, bench.build.gputape, command, recording)
+            for command in ("summary", "info")
+        }
+    )
+    summary, info = (
+        median_of(runs[name], lambda c: c.cpu_seconds) / records * 1e9 for name in runs
+    )
+    measure = f"summary of {name_of(bench.traces[trace])}, CPU a record"
+    bench.report(measure, summary, "ns", f"info: {info:.0f} ns", at_most=190)
 
 
 def long_run(bench: Bench) -> None:
@@ -18,7 +36,7 @@ def long_run(bench: Bench) -> None:
 
 
 def beside_hta(bench: Bench) -> None:
-    traces = sorted((bench.kineto_trace.parent / MANY_RANKS).glob("*.json*"))
+    traces = sorted((bench.traces[0].parent / MANY_RANKS).glob("*.json*"))
     if not traces:
         print(f"  skipped the comparison with HTA: no {MANY_RANKS} beside the trace")
         return
@@ -48,4 +66,6 @@ def beside_hta(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     beside_hta(bench)
+    for trace in range(len(bench.traces)):
+        cpu_per_record(bench, trace)
     long_run(bench)

@@ -5,8 +5,48 @@ import os
 from functools import partial
 from pathlib import Path
 
-from tests.bench.measure import Bench, Cost, cost_of, median_of, short
+from tests.bench.measure import Bench, Cost, cost_of, median_of, name_of, short
 from tests.bench.replaying import recording_of
+
+
+def to_json(bench: Bench, trace: int) -> None:
+    """The output is new each time, since cutting an old file short is slow."""
+    records = bench.scaled(2_000_000)
+    recording = recording_of(bench, records, trace)
+    output = bench.scratch / "trace.json"
+    cores = sorted(os.sched_getaffinity(0))[:2]
+
+    def convert(core_count: int, destination: Path) -> Cost:
+        output.unlink(missing_ok=True)
+        pinned = ("taskset", "-c", ",".join(map(str, cores[:core_count])))
+        return cost_of(
+            bench.host,
+            *pinned,
+            bench.build.gputape,
+            "convert",
+            recording,
+            "-o",
+            "-",
+            output=destination,
+        )
+
+    runs = bench.in_turns(
+        {
+            "nowhere": partial(convert, 1, Path(os.devnull)),
+            "one core": partial(convert, 1, output),
+            "two cores": partial(convert, 2, output),
+        }
+    )
+    own, stored, _ = (
+        median_of(runs[name], lambda c: c.cpu_seconds) / records * 1e9 for name in runs
+    )
+    _, one, two = (median_of(runs[name], lambda c: c.wall_seconds) for name in runs)
+    print(f"  {name_of(bench.traces[trace])}")
+    baseline = f"to /dev/null: {own:.0f} ns; {output.stat().st_size / records:.0f} B a record"
+    bench.report("  to .json, CPU a record", stored, "ns", baseline, at_most=250)
+    if len(cores) == 2:
+        bench.report("  faster on two cores", one / two, "x", f"on one: {one:.2f} s", at_least=1.6)
+    output.unlink()
 
 
 def speed(bench: Bench) -> None:
@@ -65,6 +105,8 @@ def window(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
+    for trace in range(len(bench.traces)):
+        to_json(bench, trace)
     speed(bench)
     memory(bench)
     window(bench)

@@ -52,7 +52,7 @@ class Bench:
 
     build: BuildFolder
     host: Environment
-    kineto_trace: Path
+    traces: list[Path]  # Long runs repeat only the first.
     rounds: int
     scale: float
     misses: int = 0
@@ -93,11 +93,15 @@ class Bench:
             self.misses += not holds
             bound = f"<= {at_most:g}" if at_least is None else f">= {at_least:g}"
             target = f"{bound} {'ok' if holds else 'MISSED'}"
-        print(f"  {measure:<52}{value:>9.2f} {unit:<5} {target:<15} {baseline}", flush=True)
+        print(f"  {measure:<56}{value:>9.2f} {unit:<5} {target:<15} {baseline}", flush=True)
 
 
 def median_of(results: list[Result], figure: Callable[[Result], float]) -> float:
     return statistics.median(map(figure, results))
+
+
+def name_of(trace: Path) -> str:
+    return trace.name.partition(".")[0]
 
 
 def short(count: int) -> str:

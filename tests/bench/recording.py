@@ -4,20 +4,21 @@ import json
 from functools import partial
 
 from tests.bench import replaying
-from tests.bench.measure import Bench, median_of, short
+from tests.bench.measure import Bench, median_of, name_of, short
 from tests.support.environment import Environment
 
 
-def cpu_per_record(bench: Bench) -> None:
+def cpu_per_record(bench: Bench, trace: int) -> None:
     records = bench.scaled(10_000_000)
     runs = bench.in_turns(
         {
-            "walker": partial(replaying.play_to_walker, bench, records),
-            "gputape": partial(replaying.record, bench, records),
+            "walker": partial(replaying.play_to_walker, bench, records, trace),
+            "gputape": partial(replaying.record, bench, records, trace),
         }
     )
+    print(f"  {name_of(bench.traces[trace])}")
     for measure, field, target in (
-        ("added CPU a record, all threads", "cpu_ns", 150),
+        ("added CPU a record, all threads", "cpu_ns", 70),
         ("added CPU a record, the program's thread", "thread_cpu_ns", 10),
     ):
         walker, ours = (
@@ -25,9 +26,11 @@ def cpu_per_record(bench: Bench) -> None:
             for name in runs
         )
         baseline = f"{ours / walker:.2f}x a client that only walks ({walker:.1f} ns)"
-        bench.report(measure, ours - walker, "ns", baseline, at_most=target)
-    size = sum(file.stat().st_size for file in replaying.folder_of(bench, records).rglob("*.tape"))
-    bench.report("size of a record on disk", size / records, "B")
+        bench.report(f"  {measure}", ours - walker, "ns", baseline, at_most=target)
+    size = sum(
+        file.stat().st_size for file in replaying.folder_of(bench, records, trace).rglob("*.tape")
+    )
+    bench.report("  size of a record on disk", size / records, "B", at_most=3.6)
 
 
 def memory_and_exit(bench: Bench) -> None:
@@ -64,6 +67,7 @@ def launch_latency(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    cpu_per_record(bench)
+    for trace in range(len(bench.traces)):
+        cpu_per_record(bench, trace)
     memory_and_exit(bench)
     launch_latency(bench)

@@ -24,17 +24,18 @@ class Played:
     exit_pause_ns: int
 
 
-def script_of(bench: Bench) -> Path:
-    script = bench.scratch / "script"
+def script_of(bench: Bench, trace: int = 0) -> Path:
+    """Here and below, `trace` is a place in bench.traces."""
+    script = bench.scratch / f"script-{trace}"
     if not script.exists():
         converter = ROOT / "tests" / "simulator" / "replay.py"
-        bench.host.run(sys.executable, converter, bench.kineto_trace, "-o", script)
+        bench.host.run(sys.executable, converter, bench.traces[trace], "-o", script)
     return script
 
 
-def play(bench: Bench, environment: Environment, records: int) -> Played:
+def play(bench: Bench, environment: Environment, records: int, trace: int = 0) -> Played:
     options = ("--records", str(records), "--pace", str(RECORDS_PER_SECOND), "--stats")
-    cost = cost_of(environment, bench.build.simulator / "replay", script_of(bench), *options)
+    cost = cost_of(environment, bench.build.simulator / "replay", script_of(bench, trace), *options)
     stats = json.loads(cost.stdout)
     return Played(
         stats["records"],
@@ -46,13 +47,13 @@ def play(bench: Bench, environment: Environment, records: int) -> Played:
     )
 
 
-def play_to_walker(bench: Bench, records: int) -> Played:
+def play_to_walker(bench: Bench, records: int, trace: int = 0) -> Played:
     walker = bench.build.simulator / "libwalker.so"
-    return play(bench, bench.simulator.with_variables(CUDA_INJECTION64_PATH=walker), records)
+    return play(bench, bench.simulator.with_variables(CUDA_INJECTION64_PATH=walker), records, trace)
 
 
-def folder_of(bench: Bench, records: int) -> Path:
-    return bench.scratch / f"recording-{records}"
+def folder_of(bench: Bench, records: int, trace: int = 0) -> Path:
+    return bench.scratch / f"recording-{trace}-{records}"
 
 
 def traced_into(bench: Bench, folder: Path) -> Environment:
@@ -60,16 +61,16 @@ def traced_into(bench: Bench, folder: Path) -> Environment:
     return traced.with_variables(GPUTAPE_OUTPUT=folder, GPUTAPE_TRACE="+api-all")
 
 
-def record(bench: Bench, records: int) -> Played:
+def record(bench: Bench, records: int, trace: int = 0) -> Played:
     """Fails if records were dropped, since dropping is cheap."""
-    folder = folder_of(bench, records)
+    folder = folder_of(bench, records, trace)
     shutil.rmtree(folder, ignore_errors=True)
-    played = play(bench, traced_into(bench, folder), records)
+    played = play(bench, traced_into(bench, folder), records, trace)
     bench.host.run(bench.build.gputape, "info", "--check", folder, timeout=900)
     return played
 
 
-def recording_of(bench: Bench, records: int) -> Path:
-    if not folder_of(bench, records).exists():
-        record(bench, records)
-    return folder_of(bench, records)
+def recording_of(bench: Bench, records: int, trace: int = 0) -> Path:
+    if not folder_of(bench, records, trace).exists():
+        record(bench, records, trace)
+    return folder_of(bench, records, trace)

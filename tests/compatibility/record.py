@@ -8,14 +8,19 @@ import functools
 import gzip
 import json
 import shutil
+import sqlite3
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from scripts import downloads
 from scripts.simulated_python import simulated_python
 from tests.compatibility.answers import answers_for
 from tests.support.build_folder import BuildFolder
+from tests.support.environment import Word
 from tests.support.jobs import Tape, wait_until
+from tests.support.nsys import write_export
 from tests.support.torch_jobs import SCRIPTS, TorchTape
 
 HOUR = 3600 * 10**9
@@ -42,13 +47,51 @@ def hang(tape: Tape, scratch: Path) -> None:
         wait_until(lambda: tape.written("kernel") and "gputape hang" in str(tape.process()))
 
 
-def pytorch(tape: Tape, scratch: Path) -> None:
-    (scratch / "venv").symlink_to(downloads.TORCH.folder)
+def every(tape: Tape, scratch: Path) -> None:
+    with tape.with_variables(GPUTAPE_STEPS="24:26", GPUTAPE_EVERY=10).start() as job:
+        for _ in range(100):
+            time.sleep(0.01)
+            job.do("steps", 1)
+        job.finish()
+
+
+def counters(tape: Tape, scratch: Path) -> None:
+    with tape.with_variables(GPUTAPE_TRACE="+counters,+telemetry").start() as job:
+        job.do("launch", 12)
+        wait_until(lambda: tape.written("counter"))
+        job.do("queue", 50_000_000)
+        job.do("sync", 0)
+        job.finish()
+
+
+def imported(tape: Tape, scratch: Path) -> None:
+    with sqlite3.connect(write_export(scratch / "export.sqlite", ranges=8)) as database:
+        database.executescript("""
+            CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE AS
+                SELECT start, end, deviceId, contextId, streamId, correlationId, globalPid,
+                       1 AS graphId, 2 AS graphExecId
+                FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE correlationId > 6;
+            DELETE FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE correlationId > 6""")
+    tape.gputape("import", "export.sqlite", "-o", tape.folder)
+
+
+def run_script(tape: Tape, scratch: Path, script: str, *words: Word, **settings: Word) -> None:
+    if not (scratch / "venv").exists():
+        (scratch / "venv").symlink_to(downloads.TORCH.folder)
+        (scratch / "python").symlink_to(sys.base_prefix)
+        shutil.copytree(SCRIPTS, scratch / "scripts")
     python = simulated_python(scratch / "venv" / "bin" / "python", scratch / "simulator", scratch)
-    scripts = shutil.copytree(SCRIPTS, scratch / "scripts")
-    job = TorchTape.of(tape, python)
-    environment = job.environment(trace="+shapes,+python,+modules", steps="1:2")
-    job.run(environment, scripts / "transformer.py", "eager")
+    job = TorchTape.of(tape.with_variables(PYTHONHOME=scratch / "python"), python)
+    job.run(job.environment(**settings), scratch / "scripts" / script, *words)
+
+
+def pytorch(tape: Tape, scratch: Path) -> None:
+    trace = "+shapes,+python,+modules"
+    run_script(tape, scratch, "transformer.py", "eager", trace=trace, steps="1:2")
+
+
+def light(tape: Tape, scratch: Path) -> None:
+    run_script(tape, scratch, "long_training.py", "plain", 23, light=1)
 
 
 def main() -> None:
@@ -61,7 +104,7 @@ def main() -> None:
         gputape = functools.partial(host.run, build.gputape)
         kept = Path(__file__).with_name("recordings") / gputape("--version").stdout.split()[1]
         kept.mkdir(parents=True)
-        for make in (graphs, copies, hang, pytorch):
+        for make in (graphs, copies, hang, every, counters, imported, pytorch, light):
             folder = scratch / make.__name__
             make(Tape(host.with_libraries(simulator), build, gputape, folder), scratch)
             for segment in folder.glob("*/*.tape"):

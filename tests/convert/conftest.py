@@ -1,9 +1,7 @@
 import itertools
-import sys
 
 import pytest
 
-from scripts.common import ROOT
 from tests.support import kineto
 
 
@@ -16,21 +14,6 @@ def record(build, cuda, tmp_path):
         folder = tmp_path / f"run-{next(numbers)}"
         command = (build.gputape, "run", "-o", folder, *options, "--", build.program(program))
         cuda.with_variables(**variables).run(*command, *scenario)
-        return folder
-
-    return recording
-
-
-@pytest.fixture
-def replay(build, host, tmp_path):
-    """replay(trace, "--records", N): the recording of a Kineto trace played through CUPTI."""
-
-    def recording(trace, *player_options, options=(), **variables):
-        folder, script = tmp_path / "replayed", tmp_path / "script"
-        host.run(sys.executable, ROOT / "tests/simulator/replay.py", trace, "-o", script)
-        run = (build.gputape, "run", "-o", folder, "--trace", "+api-all", *options, "--")
-        simulator = host.with_libraries(build.simulator).with_variables(**variables)
-        simulator.run(*run, build.simulator / "replay", script, *player_options)
         return folder
 
     return recording

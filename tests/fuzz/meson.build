@@ -13,7 +13,9 @@ fuzz_seeds = custom_target(
 fuzz_targets = {
   'block': [writers],
   'kineto': [importers, rapidjson],
+  'options': [common],
   'recording': [exporters, rapidjson],
+  'request': [writers, declare_dependency(sources: files('../../inject/windows/schedule.cpp'))],
 }
 foreach name, dependencies : fuzz_targets
   fuzzer = executable(
@@ -23,7 +25,8 @@ foreach name, dependencies : fuzz_targets
     dependencies: dependencies,
     link_args: with_libfuzzer ? '-fsanitize=fuzzer' : [],
   )
-  inputs = [fuzz_seeds.full_path() / name]
+  has_own_seeds = import('fs').is_dir('texts' / name)
+  inputs = [has_own_seeds ? meson.current_source_dir() / 'texts' / name : fuzz_seeds.full_path() / name]
   if import('fs').is_dir('regressions' / name)
     inputs += meson.current_source_dir() / 'regressions' / name
   endif

@@ -147,7 +147,9 @@ class CheckedOutput final : public Destination, ByteStream {
   static constexpr uint64_t kPartSize = 500;
 
   [[nodiscard]] bool is_json() const { return (options_ & kToPerfetto) == 0; }
-  void consume(std::string_view bytes) override { part_ += bytes; }
+  void consume(std::vector<char>& buffer, size_t used) override {
+    part_.append(buffer.data(), used);
+  }
 
   TraceHeader header_;
   char options_;

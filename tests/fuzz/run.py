@@ -35,7 +35,7 @@ def survives(target: str, seconds: int) -> bool:
     corpus, findings = FOLDER / "corpus" / target, FOLDER / "findings"
     for folder in (corpus, findings):
         folder.mkdir(parents=True, exist_ok=True)
-    seeds = [FOLDER / "tests" / "fuzz" / "seeds" / target, *SOURCES.glob(f"regressions/{target}")]
+    seeds = [*FOLDER.glob(f"tests/fuzz/seeds/{target}"), *SOURCES.glob(f"*/{target}")]
     status = run(
         FOLDER / "tests" / "fuzz" / f"{target}_fuzzer",
         *(f"-max_total_time={seconds}", "-max_len=8192", "-timeout=30", "-malloc_limit_mb=256"),

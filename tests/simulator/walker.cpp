@@ -2,7 +2,9 @@
 // Load it with CUDA_INJECTION64_PATH. It is the baseline of benchmarks, on a GPU too. If
 // WALKER_OUTPUT names a file, it appends a line of JSON with the counts by kind at exit.
 // If WALKER_DUMP names one, it appends each record's bytes to it as a line of hexadecimal.
+// With WALKER_LAUNCHES_ONLY, the only calls that it enables are launches.
 #include <cupti.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
@@ -95,6 +97,20 @@ void complete_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer
   walker->spare_buffers.push_back(buffer);
 }
 
+// CUPTI has had these two since 12.5, and the build's headers may be older.
+void enable_launches(const char* function, CUpti_CallbackDomain domain) {
+  constexpr CUpti_CallbackId kIdLimit = 2048;
+  const auto enable =
+      reinterpret_cast<CUptiResult (*)(CUpti_CallbackId, uint8_t)>(dlsym(RTLD_DEFAULT, function));
+  if (enable == nullptr) std::abort();
+  for (CUpti_CallbackId id = 1; id < kIdLimit; ++id) {
+    const char* name = nullptr;
+    if (cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr &&
+        std::strstr(name, "Launch") != nullptr)
+      enable(id, 1);
+  }
+}
+
 void finish() {
   if (getpid() != walker->process) return;
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -118,7 +134,16 @@ extern "C" int InitializeInjection() {
   size_t size = sizeof zeroed;
   cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
   if (cuptiActivityRegisterCallbacks(request_buffer, complete_buffer) != CUPTI_SUCCESS) return 1;
-  for (const Kind& each : kKinds) cuptiActivityEnable(each.kind);
+  const bool wants_all_calls = std::getenv("WALKER_LAUNCHES_ONLY") == nullptr;
+  for (const Kind& each : kKinds) {
+    const bool is_call =
+        each.kind == CUPTI_ACTIVITY_KIND_RUNTIME || each.kind == CUPTI_ACTIVITY_KIND_DRIVER;
+    if (wants_all_calls || !is_call) cuptiActivityEnable(each.kind);
+  }
+  if (!wants_all_calls) {
+    enable_launches("cuptiActivityEnableRuntimeApi", CUPTI_CB_DOMAIN_RUNTIME_API);
+    enable_launches("cuptiActivityEnableDriverApi", CUPTI_CB_DOMAIN_DRIVER_API);
+  }
   std::atexit(finish);
   return 1;
 }

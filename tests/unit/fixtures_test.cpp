@@ -23,9 +23,6 @@ TEST_CASE("The kept recordings hold every kind of record", "[compatibility]") {
     CHECK(flaws.damaged_bytes == 0);
   }
   REQUIRE_FALSE(rows_of_kind.empty());
-  // No release has recorded one of these.
-  for (const uint32_t kind : {CounterSample::kKind, StackSample::kKind, WholeGraph::kKind})
-    CHECK(rows_of_kind.extract(kind).mapped() == 0);
   for (const auto& [kind, rows] : rows_of_kind) {
     INFO("kind " << kind << " is in none; see tests/compatibility/record.py");
     CHECK(rows != 0);

@@ -15,7 +15,10 @@ kept_recordings = meson.project_source_root() / 'tests' / 'compatibility' / 'rec
 
 # One program for each part: its sources, and what they test.
 unit_tests = {
-  'analysis': [files('analysis_test.cpp', 'device_test.cpp', 'live_test.cpp'), [live, exporters]],
+  'analysis': [
+    files('analysis_test.cpp', 'device_test.cpp', 'light_test.cpp', 'live_test.cpp'),
+    [live, exporters],
+  ],
   'clock': [files('counter_clock_test.cpp'), []],
   'job': [
     files(

@@ -41,6 +41,45 @@ TEST_CASE("a job with no window is open from its very start") {
   CHECK_FALSE(schedule.is_windowed());
 }
 
+TEST_CASE("a light job observes its first steps, one in 101, and all of a capture") {
+  constexpr TraceSet kWithStacks = {Traced::Kernel, Traced::Steps, Traced::Python};
+  Schedule schedule({kWithStacks, false, 0, kStart, 0, true});
+  schedule.begin({}, kStart);
+  std::vector<uint64_t> observed;
+  for (uint64_t step = 0; step < 250; ++step) {
+    if (step == 150) schedule.request(steps_of(160, 162, "asked"), step + 1, kStart);
+    schedule.on_step_began(step, kStart);
+    const Demand demand = schedule.demand();
+    CHECK(demand.in_windows.has(Traced::Kernel));
+    CHECK(demand.in_windows.has(Traced::Python) != demand.skips_operators);
+    if (!demand.skips_operators && step >= 19) observed.push_back(step);
+    schedule.on_step_ended(step, kStart, kStart);
+  }
+  CHECK(observed == std::vector<uint64_t>{19, 101, 159, 160, 161, 202});
+}
+
+TEST_CASE("a light job that makes no step is observed for half an hour") {
+  Schedule schedule({kJob, false, 0, kStart, 0, true});
+  schedule.begin({}, kStart);
+  schedule.advance(kStart + 1799 * kSecond);
+  CHECK_FALSE(schedule.demand().skips_operators);
+  schedule.advance(kStart + 1800 * kSecond);
+  CHECK(schedule.demand().skips_operators);
+}
+
+TEST_CASE("between repeated windows, operators are observed only while the job starts up") {
+  Schedule schedule({kJob, true, 0, kStart});
+  Capture plan = steps_of(5, 6);
+  plan.every = GENERATE(0, 30);
+  schedule.begin(plan, kStart);
+  for (uint64_t step = 0; step < 40; ++step) {
+    schedule.on_step_began(step, kStart);
+    const bool is_between = step >= 20 && step != 34 && step != 35;
+    CHECK(schedule.demand().skips_operators == (plan.every != 0 && is_between));
+    schedule.on_step_ended(step, kStart, kStart);
+  }
+}
+
 TEST_CASE("a window that goes by time warms up, opens and closes when it is due") {
   Schedule schedule({kJob, true, 0, kStart});
   Capture plan;

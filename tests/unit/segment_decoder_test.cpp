@@ -134,6 +134,13 @@ TEST_CASE("Indices and times are checked", "[segment]") {
   CHECK(damage_with({kStartColumn, {zigzag(-1)}}) == "a time is out of range");
   CHECK(damage_with({kDurationColumn, {kMaxTime}}) == "a time is out of range");
   CHECK(damage_with({kDurationColumn, {kMaxTime - 1}}) == "none");
+  CHECK(damage_with({kGapMagnitudeColumn, {zigzag(-1)}}) == "a time is out of range");
+  CHECK(damage_with({kDurationMagnitudeColumn, {zigzag(kLargestMagnitude)}}) == "none");
+  for (const uint64_t magnitude : {uint64_t{kLargestMagnitude + 1}, uint64_t{INT64_MAX}})
+    CHECK(damage_with({kDurationMagnitudeColumn, {zigzag(magnitude)}}) == "a time is out of range");
+  const std::vector<ColumnSpec> nine_bits = {{kGapMagnitudeColumn, {zigzag(160)}},
+                                             {kLowBitsColumn, {1}}};
+  CHECK(damage_in(payload_of({{Range::kKind, 1, 1, nine_bits}})) == "a number is cut off");
   CHECK(damage_in(payload_of({{Range::kKind, 1, 0}})) == "an index is out of range");
   CHECK(damage_in(payload_of({thread_7_named_main(), thread_7_named_main()})) ==
         "a table is there twice");

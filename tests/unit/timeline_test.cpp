@@ -3,9 +3,11 @@
 #include <random>
 #include <variant>
 
+#include <fmt/format.h>
 #include "common/units.hpp"
 #include "tests/unit/catch.hpp"
 #include "tests/unit/recording_builder.hpp"
+#include "writers/chrome/json_cursor.hpp"
 
 namespace gputape::testing {
 namespace {
@@ -183,6 +185,22 @@ TEST_CASE_METHOD(ThreeBlocks, "a change to any byte costs at most its block, and
     }
     CHECK(kernels == (reports_a_flaw(drawing) ? 2 : 3) * kRecordsPerBlock);
   }
+}
+
+TEST_CASE("numbers in JSON are those that fmt gives") {
+  const auto text_of = [](auto number) {
+    std::array<char, 64> room{};
+    chrome::JsonCursor out{room.data()};
+    return std::string(room.data(), (out << number).at);
+  };
+  // Every value of each half of a group of eight digits, in each group.
+  for (uint64_t half = 0; half < 10'000; ++half) {
+    for (const uint64_t number : {half, half * 10'001, half * 1'000'100'010'001, ~half * 7}) {
+      if (text_of(number) != fmt::to_string(number)) FAIL(number);
+    }
+  }
+  for (const int64_t number : {INT64_MIN, int64_t{-1}, int64_t{100'000'000}, INT64_MAX})
+    CHECK(text_of(number) == fmt::to_string(number));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "common/cuda_calls.hpp"
 #include "writers/records/timed.hpp"
 
 namespace gputape {
@@ -19,6 +20,15 @@ struct LoopEvent {
   Kind kind;
   uint32_t layer = 0;  // A hash of the range around it that has a layer's name, or 0.
 };
+
+inline bool waits_for_gpu(CallKind kind) {
+  return kind == CallKind::StreamSync || kind == CallKind::DeviceSync ||
+         kind == CallKind::EventSync;
+}
+
+inline LoopEvent wait_event(Timed on_host, CallKind kind, uint32_t thread) {
+  return {on_host, static_cast<uint64_t>(kind), thread, LoopEvent::Kind::Wait};
+}
 
 struct LaunchPeriod {
   size_t length;    // In events.

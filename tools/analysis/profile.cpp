@@ -68,6 +68,11 @@ void Profile::on_work(const WorkEvent& work) {
   pace_.finish_steps(false);
   work_time += work.times.end - work.times.start;
   if (work.step != kNoStep) work_time_in_steps += work.times.end - work.times.start;
+  if (work.launcher == nullptr || !work.launcher->op) {
+    unattributed_work_time += work.times.end - work.times.start;
+  } else if (work.launcher->is_inferred) {
+    inferred_work_time += work.times.end - work.times.start;
+  }
   if (kind == WorkClass::Communication) collectives.add(work);
   if (kind == WorkClass::Compute && work.kernel != nullptr) kernel_times.add(work);
   hardware.add_work(work);
@@ -82,6 +87,7 @@ void Profile::on_work(const WorkEvent& work) {
 void Profile::on_step(const StepEvent& step) {
   pace_.add_step(step);
   memory.begin_step(step);
+  if (step.stretch != Selection::kOutside) tracing_cost.add_traced(step, step.stretch);
 }
 
 void Profile::on_counter(const CounterEvent& sample) {
@@ -131,6 +137,7 @@ void Profile::on_end(Span /*bounds*/) {
   pace_.finish_steps(true);
   memory.finish();
   energy.finish();
+  tracing_cost.finish();
   hardware.finish();
   if (gpus.each.empty()) return;
   const auto card = process.devices.find(gpus.each.begin()->first);
@@ -162,7 +169,8 @@ std::optional<Profile::Throughput> Profile::throughput() const {
     has_peaks = has_peaks && row.peak;
     if (row.peak) seconds_at_peak += row.steady_flops / *row.peak;
   }
-  if (flops == 0 || time_of_later_steps_ == 0 || has_graphs_) return std::nullopt;
+  if (flops == 0 || time_of_later_steps_ == 0 || has_graphs_ || process.info.is_light)
+    return std::nullopt;
   const double seconds = static_cast<double>(time_of_later_steps_) / kSecond;
   return Throughput{
       flops / static_cast<double>(std::max<uint64_t>(1, later_steps_)), flops / seconds,

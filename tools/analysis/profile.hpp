@@ -17,6 +17,7 @@
 #include "tools/analysis/step_energy.hpp"
 #include "tools/analysis/step_times.hpp"
 #include "tools/analysis/throttling.hpp"
+#include "tools/analysis/tracing_cost.hpp"
 
 namespace gputape {
 
@@ -31,6 +32,7 @@ class Profile final : public EventSink {
   void on_call(const CallEvent& call) override;
   void on_wait(const WaitEvent& wait) override { gpus.add_wait(wait); }
   void on_step(const StepEvent& step) override;
+  void on_untraced_step(const Step& step) override { tracing_cost.add_untraced(step); }
   void on_counter(const CounterEvent& sample) override;
   void on_range(const RangeEvent& range) override;
   void on_operator(const OperatorEvent& op) override;
@@ -56,7 +58,7 @@ class Profile final : public EventSink {
     double flops_per_second = 0;
     std::optional<double> share_of_peak;
   };
-  // Nothing without shapes, or if CUDA graphs launch work, as their operators do not run.
+  // Nothing without shapes, or if some work's operators are unseen, as in graphs or with --light.
   [[nodiscard]] std::optional<Throughput> throughput() const;
 
   // Is told of each step that counts, if it is set.
@@ -68,6 +70,9 @@ class Profile final : public EventSink {
   IdleTime time;
   Nanoseconds work_time = 0;  // The sum of all durations, overlapping or not.
   Nanoseconds work_time_in_steps = 0;
+  Nanoseconds inferred_work_time = 0;      // Its operator is that of another step's work.
+  Nanoseconds unattributed_work_time = 0;  // It has no operator.
+  TracingCost tracing_cost;
   IntervalUnion overhead;  // CUPTI's own. The next two are the job's, though CUPTI reports them.
   IntervalUnion module_loading;
   IntervalUnion queue_full;

@@ -1,6 +1,7 @@
 #include "tools/analysis/rows.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <span>
 #include <utility>
@@ -48,6 +49,18 @@ void Row::add(const Row& other) {
   tensor_use.add(other.tensor_use);
   dram_use.add(other.dram_use);
   if (other.joules) joules = joules.value_or(0) + *other.joules;
+}
+
+void Row::add(const WorkEvent& work) {
+  const Nanoseconds duration = work.times.end - work.times.start;
+  ++count;
+  gpu += duration;
+  longest = std::max(longest, duration);
+  if (work.step != kNoStep) {
+    ++count_in_steps;
+    gpu_in_steps += duration;
+  }
+  if (work.launcher != nullptr && work.launcher->is_backward) backward += duration;
 }
 
 std::optional<double> Row::bus_bandwidth() const {
@@ -101,11 +114,27 @@ std::string Row::shown_name(Grouping grouping) const {
 }
 
 Row& Rows::row_named(std::string_view name) {
+  if (name.empty() && none_ != nullptr) return *none_;
   if (name.empty()) name = kNone;
-  if (const auto found = rows_.find(name); found != rows_.end()) return found->second;
+  if (const auto found = rows_.find(name); found != rows_.end()) {
+    if (name == kNone) none_ = &found->second;
+    return found->second;
+  }
   if (rows_.size() >= limit_ || name_bytes_ >= most_name_bytes()) fold_smaller_half();
   name_bytes_ += name.size();
   return rows_[std::string(name)];
+}
+
+// Hashing a long name for each launch would cost a tenth of the whole analysis.
+Row& Rows::row_of_kernel(const WorkEvent& work) {
+  static std::atomic<uint64_t> last_generation{0};
+  KernelTraits& traits = traits_of(work);
+  if (generation_ == 0 || traits.rows_generation != generation_) {
+    traits.row = &row_named(work.name);
+    if (generation_ == 0) generation_ = ++last_generation;
+    traits.rows_generation = generation_;
+  }
+  return *traits.row;
 }
 
 // The name of a kernel from templates can take kilobytes.
@@ -124,6 +153,8 @@ void Rows::fold_smaller_half() {
   rows_[std::string(kOthers)].add(others);
   variants_.clear();
   has_folded_ = true;
+  generation_ = 0;
+  none_ = nullptr;
 }
 
 std::string_view Rows::part_of(const Site* site) const {
@@ -132,12 +163,12 @@ std::string_view Rows::part_of(const Site* site) const {
 }
 
 // A product's row has all that runs within it, such as the copies that make its inputs contiguous.
-void Rows::add_by_shape(const WorkEvent& work, const Row& one) {
+void Rows::add_by_shape(const WorkEvent& work) {
   const Launcher* launcher = work.launcher;
   const Operator* op =
       launcher == nullptr ? nullptr : (launcher->product ? launcher->product : launcher->op).get();
   Row& row = row_named(op != nullptr ? Shape::of(*op).name : std::string_view());
-  row.add(one);
+  row.add(work);
   if (row.precision == Precision::Fp32 && uses_tf32(work.name)) row.precision = Precision::Tf32;
 }
 
@@ -148,30 +179,29 @@ void Rows::set_peaks(std::string_view card) {
 }
 
 void Rows::add_work(const WorkEvent& work, WorkClass kind) {
-  const Nanoseconds duration = work.times.end - work.times.start;
-  const bool is_in_step = work.step != kNoStep;
-  Row one{{}, 1, duration, duration, is_in_step ? 1U : 0U, is_in_step ? duration : 0};
   const Launcher* launcher = work.launcher;
-  if (launcher != nullptr && launcher->is_backward) one.backward = duration;
   switch (grouping_) {
     case Grouping::Kernel:
-      return row_named(work.name).add(one);
+      return row_of_kernel(work).add(work);
     case Grouping::Step:
-      return row_named(is_in_step ? std::to_string(work.step) : "").add(one);
+      return row_named(work.step != kNoStep ? std::to_string(work.step) : "").add(work);
     case Grouping::Op:
-      return row_named(launcher != nullptr && launcher->op ? launcher->op->name : kNone).add(one);
+      return row_named(launcher != nullptr && launcher->op ? launcher->op->name
+                                                           : std::string_view())
+          .add(work);
     case Grouping::Module:
     case Grouping::Line:
-      return row_named(part_of(launcher != nullptr ? launcher->site.get() : nullptr)).add(one);
+      return row_named(part_of(launcher != nullptr ? launcher->site.get() : nullptr)).add(work);
     case Grouping::Shape:
-      return add_by_shape(work, one);
+      return add_by_shape(work);
     case Grouping::Collective:
       if (kind == WorkClass::Communication) {
         const CollectiveSize size = CollectiveSize::of(work);
-        one.bytes = size.bytes;
-        one.ranks = size.ranks;
-        one.bus_bytes = size.bus_bytes;
-        row_named(size.name).add(one);
+        Row& row = row_named(size.name);
+        row.add(work);
+        row.bytes = std::max(row.bytes, size.bytes);
+        row.ranks = std::max(row.ranks, size.ranks);
+        row.bus_bytes += size.bus_bytes;
       }
       return;
     case Grouping::Cause:
@@ -180,11 +210,11 @@ void Rows::add_work(const WorkEvent& work, WorkClass kind) {
       break;
   }
   // A range includes those within it, and one within itself counts once.
-  if (!work.ranges) row_named({}).add(one);
+  if (!work.ranges) row_named({}).add(work);
   ++work_count_;
   for (const Annotation* range = work.ranges.get(); range != nullptr; range = range->outer.get()) {
     Row& row = row_of_range(range->name);
-    if (std::exchange(row.last_work, work_count_) != work_count_) row.add(one);
+    if (std::exchange(row.last_work, work_count_) != work_count_) row.add(work);
   }
 }
 

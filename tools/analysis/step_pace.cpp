@@ -59,6 +59,7 @@ void StepPace::add_operator(const OperatorEvent& op) {
   if (!op.is_outermost || pending_.empty() || pending_.back().step.number != op.range.step) return;
   Pending& pending = pending_.back();
   if (!is_cut) begin(pending);
+  pending.has_operators = true;
   std::optional<Evaluation>& evaluation = pending.evaluation;
   if (op.range.record.sequence != 0 || op.op.name.starts_with("autograd::")) {
     pending.has_gradients = true;
@@ -145,7 +146,8 @@ void StepPace::finish_first() {
 
   // A model that runs under no_grad in every step, as a teacher does, is part of the training.
   const bool has_evaluation = pending.evaluation && pending.has_gradients;
-  if (!std::exchange(last_had_evaluation_, has_evaluation) && has_evaluation && !step.unfinished) {
+  if (pending.has_operators && !std::exchange(last_had_evaluation_, has_evaluation) &&
+      has_evaluation && !step.unfinished) {
     const auto [on_host, on_gpu, is_open] = *pending.evaluation;
     const Nanoseconds its_start = std::max(on_host.start, on_gpu.start);
     const Nanoseconds its_pace = std::min(pace, std::max(on_host.end, on_gpu.end) - its_start);

@@ -61,6 +61,7 @@ class StepPace {
     int32_t stretch;
     uint32_t thread;
     bool has_begun = false;
+    bool has_operators = false;
     bool has_gradients = false;
     std::optional<Evaluation> evaluation{};
     Nanoseconds first_launch = -1;

@@ -10,6 +10,7 @@
 #include "common/serving_phase.hpp"
 #include "tools/analysis/kernel_names.hpp"
 #include "tools/analysis/launch_period.hpp"
+#include "tools/analysis/launch_scan.hpp"
 #include "tools/analysis/range_names.hpp"
 #include "tools/io/parallel.hpp"
 #include "tools/model/joiner.hpp"
@@ -20,14 +21,19 @@ namespace {
 constexpr size_t kMostSteps = 2'000'000;
 constexpr size_t kEventsPerWindow = 32'768;
 constexpr size_t kMostWindowsTried = 4;
+constexpr size_t kStepsToCompare = 4;
 
 class StepSearch : public EventSink {
  public:
+  // Called once, for a long recording, when a few steps have been found. It may find the rest.
+  virtual void try_shortcut(const ProcessRecording& /*process*/, Nanoseconds /*base_time*/) {}
+
   std::vector<FoundStep> steps;  // With times on the timeline.
   bool is_over = false;
 
  protected:
   void add(const FoundStep& step) {
+    if (is_over) return;
     if (!steps.empty() && step.times.start < steps.back().times.end) return;
     steps.push_back(step);
     is_over = steps.size() == kMostSteps;
@@ -71,8 +77,7 @@ class UnmarkedSteps final : public StepSearch {
 
   void on_call(const CallEvent& call) override {
     const CallKind kind = call.call.traits.kind;
-    if (kind == CallKind::StreamSync || kind == CallKind::DeviceSync || kind == CallKind::EventSync)
-      note({call.times, static_cast<uint64_t>(kind), call.call.owner, Kind::Wait});
+    if (waits_for_gpu(kind)) note(wait_event(call.times, kind, call.call.owner));
   }
 
   void on_work(const WorkEvent& work) override {
@@ -96,6 +101,25 @@ class UnmarkedSteps final : public StepSearch {
         events_.size() + used_ - *start_ >= period_->length - period_->length / 10)
       end_step(std::min(events_.size(), *start_ + period_->length -
                                             std::min(used_, *start_ + period_->length - 1)));
+  }
+
+  // Once the period is known, the rest needs no joining. The scan sees less than the joiner, so its
+  // steps count only if they begin with those that have been found already.
+  void try_shortcut(const ProcessRecording& process, Nanoseconds base_time) override {
+    if (is_server || !period_) return;
+    UnmarkedSteps scanned;
+    scanned.period_ = period_;
+    const auto use = [&](const LoopEvent& event) {
+      if (!scanned.is_over) scanned.note(event);
+    };
+    if (!scan_launches(process, base_time, period_->marker, use)) return;
+    scanned.on_end({});
+    const auto are_alike = [](const FoundStep& one, const FoundStep& other) {
+      return one.times == other.times && one.thread == other.thread;
+    };
+    if (std::ranges::mismatch(steps, scanned.steps, are_alike).in1 != steps.end()) return;
+    steps = std::move(scanned.steps);
+    is_over = true;
   }
 
   bool is_server = false;
@@ -138,7 +162,8 @@ class UnmarkedSteps final : public StepSearch {
   // Work comes in the order in which it ran, and a graph's branches may alternate with other work.
   void use_window(bool is_last) {
     const auto start_of = [](const LoopEvent& event) { return event.on_host.start; };
-    std::ranges::stable_sort(events_, {}, start_of);
+    if (!std::ranges::is_sorted(events_, {}, start_of))
+      std::ranges::stable_sort(events_, {}, start_of);
     events_.erase(std::ranges::unique(events_, {},
                                       [](const LoopEvent& event) {
                                         return std::pair(
@@ -204,9 +229,14 @@ class UnmarkedSteps final : public StepSearch {
 void search(ProcessRecording& process, Nanoseconds base_time, StepSearch& sink) {
   ReadStats stats;
   Symbolizer symbolizer;
-  Joiner joiner(process, base_time, Selection(process, base_time, Filter()), sink, stats,
-                symbolizer);
-  while (!sink.is_over && joiner.advance()) {
+  Filter all;
+  all.infers_launchers = false;
+  Joiner joiner(process, base_time, Selection(process, base_time, all), sink, stats, symbolizer);
+  const RecordStream& records = joiner.records();
+  for (bool has_tried = false; !sink.is_over && joiner.advance();) {
+    if (sink.steps.size() >= kStepsToCompare && !std::exchange(has_tried, true) &&
+        records.records_read() < records.records_to_read() / 2)
+      sink.try_shortcut(process, base_time);
   }
   const Nanoseconds start = process.first - base_time;
   for (FoundStep& step : sink.steps)

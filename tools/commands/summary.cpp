@@ -72,6 +72,26 @@ void print_steps(const Profile& profile, std::string_view whose) {
                                      profile.energy.mean_watts().value_or(0), whose));
 }
 
+void print_tracing(const Profile& profile, std::string_view whose) {
+  if (profile.process.info.is_light && profile.work_time != 0)
+    print_line("light",
+               fmt::format("{} of the GPU's work{} has inferred operators, and {} has none",
+                           share_text(profile.inferred_work_time, profile.work_time), whose,
+                           share_text(profile.unattributed_work_time, profile.work_time)));
+  const TracingCost& cost = profile.tracing_cost;
+  if (const std::optional<TracingCost::Estimate> estimate = cost.estimate()) {
+    print_line("tracing",
+               fmt::format("{:+.1f}% on a step{} (95% interval {:+.1f}% to {:+.1f}%, from {})",
+                           100 * estimate->added, whose, 100 * estimate->least,
+                           100 * estimate->most, counted(cost.windows(), "window")));
+  } else if (cost.has_untraced_steps()) {
+    print_line(
+        "tracing",
+        fmt::format("too few windows to tell its cost: {} after untraced steps, of {} needed",
+                    cost.windows(), TracingCost::kFewestWindows));
+  }
+}
+
 void print_gpu_time(const Profile& profile) {
   constexpr size_t kMostCausesShown = 5;
   const GpuTime& gpu = profile.gpus.pooled;
@@ -111,6 +131,7 @@ void print_one(const Profile& profile) {
   print_heading(profile.process.label());
   profile.gpus.pooled.empty() ? print_line("GPU", "no work was recorded") : print_gpu_time(profile);
   print_steps(profile, "");
+  print_tracing(profile, "");
 }
 
 void print_many(const Analysis& analysis, const Inputs& inputs) {
@@ -142,6 +163,7 @@ void print_many(const Analysis& analysis, const Inputs& inputs) {
     fmt::print("  and {} more; see --rank or --json\n", profiles.size() - shown);
   fmt::print("\n");
   print_steps(*profiles.front(), " on " + profiles.front()->name());
+  print_tracing(*profiles.front(), " on " + profiles.front()->name());
   if (const std::string text = analysis.ranks_text(); !text.empty()) print_line("slow rank", text);
   for (const std::string& line : clock_notes(inputs.clocks)) print_line("clocks", line);
 }

@@ -80,6 +80,15 @@ List steps_json(const Profile& profile) {
   return steps;
 }
 
+Value tracing_cost_json(const TracingCost& cost) {
+  if (!cost.has_untraced_steps()) return {};
+  const std::optional<TracingCost::Estimate> estimate = cost.estimate();
+  return Members{{"windows", cost.windows()},
+                 {"added", estimate ? Value(estimate->added) : Value()},
+                 {"least", estimate ? Value(estimate->least) : Value()},
+                 {"most", estimate ? Value(estimate->most) : Value()}};
+}
+
 Members memory_json(const MemoryUse::Reading* reading) {
   const auto bytes = [&](uint64_t MemoryUse::Reading::* which) {
     return reading != nullptr ? Value(reading->*which) : Value();
@@ -223,6 +232,9 @@ Value to_json(const Analysis& analysis, const Profile& profile, Grouping by) {
       {"flops_per_step", products ? Value(products->flops_per_step) : Value()},
       {"mfu", products ? or_null(products->share_of_peak) : Value()},
       {"energy_per_step_j", or_null(profile.energy.joules_per_step())},
+      {"inferred_ns", profile.inferred_work_time},
+      {"without_operator_ns", profile.unattributed_work_time},
+      {"tracing_cost", tracing_cost_json(profile.tracing_cost)},
       {"steps", steps_json(profile)},
       {"tree", by == Grouping::Module ? tree_json(module_tree(profile.rows_by(by).largest_first()))
                                       : Value()},

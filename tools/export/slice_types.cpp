@@ -141,6 +141,8 @@ void add_launcher(const WorkEvent& work, Slice& slice) {
   if (launcher == nullptr || launcher->is_stored) return;
   if (const Operator* op = launcher->op.get())
     slice.add(op->memo.get<Details>([&] { return Details{{{"operator", op->name}}, {}}; }));
+  if (launcher->is_inferred)
+    slice.add(launcher->memo.get<Details>([] { return Details{{{"inferred", true}}, {}}; }));
   if (launcher->site) {
     const SiteDetails& details = details_of(*launcher->site);
     slice.add(details.place);

@@ -11,7 +11,9 @@
 #include <system_error>
 #include <utility>
 
+#include "tools/io/parallel.hpp"
 #include "tools/io/signal_cleanup.hpp"
+#include "tools/io/write_behind.hpp"
 
 namespace gputape {
 
@@ -66,6 +68,7 @@ OutputFile::OutputFile(std::string path, bool gzip)
 }
 
 OutputFile::~OutputFile() {
+  write_behind_.reset();
   if (file_ >= 0) ::close(file_);
   if (temporary_path_.empty()) return;
   unlink(temporary_path_.c_str());
@@ -78,7 +81,16 @@ void OutputFile::fail() const {
                           "cannot write " + (path_ == "-" ? "to standard output" : path_));
 }
 
-void OutputFile::consume(std::string_view bytes) {
+// The kernel takes about as long to store a trace as we take to make it.
+void OutputFile::consume(std::vector<char>& buffer, size_t used) {
+  constexpr uint64_t kBytesWorthAThread = 1'000'000;
+  const bool becomes_large = size() - used < kBytesWorthAThread && size() >= kBytesWorthAThread;
+  if (becomes_large && threads_for(2, 2) == 2)
+    write_behind_ = std::make_unique<WriteBehind>([this](std::string_view bytes) { store(bytes); });
+  write_behind_ ? write_behind_->take(buffer, used) : store({buffer.data(), used});
+}
+
+void OutputFile::store(std::string_view bytes) {
   gzip_ ? compress(bytes, false) : write_out(bytes);
 }
 
@@ -107,6 +119,8 @@ void OutputFile::write_out(std::string_view bytes) {
 
 void OutputFile::close() {
   flush();
+  if (write_behind_) write_behind_->wait_until_written();
+  write_behind_.reset();
   if (gzip_) compress("", true);
   gzip_.reset();
   release_buffer();

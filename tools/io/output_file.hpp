@@ -7,6 +7,8 @@
 
 namespace gputape {
 
+class WriteBehind;
+
 // A file that appears under its name only when it is whole. After an error or a signal nothing is
 // left of it. "-" is standard output. Every call throws std::system_error if it cannot write.
 class OutputFile final : public ByteStream {
@@ -18,12 +20,14 @@ class OutputFile final : public ByteStream {
   void publish();
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  // Once it is closed.
   [[nodiscard]] uint64_t size_on_disk() const { return written_; }
 
  private:
   struct Gzip;
 
-  void consume(std::string_view bytes) override;
+  void consume(std::vector<char>& buffer, size_t used) override;
+  void store(std::string_view bytes);
   void compress(std::string_view bytes, bool is_end);
   void write_out(std::string_view bytes);
   [[noreturn]] void fail() const;
@@ -34,6 +38,7 @@ class OutputFile final : public ByteStream {
   int file_ = -1;
   std::unique_ptr<Gzip> gzip_;
   uint64_t written_ = 0;
+  std::unique_ptr<WriteBehind> write_behind_;  // Only for a large file, with a core to spare.
 };
 
 }  // namespace gputape

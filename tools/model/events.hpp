@@ -169,6 +169,7 @@ class EventSink {
   virtual void on_work_out_of_range(const WorkEvent& /*work*/) {}
   // Work that steps or windows other than the chosen ones have launched.
   virtual void on_other_work(Timed /*times*/) {}
+  virtual void on_untraced_step(const Step& /*step*/) {}
   virtual void on_thread_name(const ThreadName& /*name*/) {}
   // These two show what the process is a member of. PyTorch describes a group's making and waits as
   // it does its collectives.

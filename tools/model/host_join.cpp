@@ -33,8 +33,7 @@ bool HostJoin::is_within_runtime_call(const Call& call, CallTraits traits, Threa
   return call.correlation == caller.runtime_correlation || (is_inside && !traits.has_gpu_side());
 }
 
-void HostJoin::add_call(LoadedBlock& block, const Item& item) {
-  const auto call = block.record<Call>(item);
+void HostJoin::add_call(const Call& call, LoadedBlock& block, const Item& item) {
   BlockCache::Entry& entry = BlockCache::entry_of<Call>(block, item);
   if (!std::exchange(entry.is_filled, true)) {
     entry.name = call.name.view.empty() ? "INVALID" : shown_call_name(call.name.view);
@@ -46,13 +45,17 @@ void HostJoin::add_call(LoadedBlock& block, const Item& item) {
 
   const Timed times{item.start, item.end};
   const int32_t stretch = context_.selection.stretch_at(item.start);
+  std::shared_ptr<const Launcher> launcher = caller.operators.launcher_of(times, entry.site);
+  if (context_.selection.infers_launchers() && stretch != Selection::kOutside &&
+      entry.traits.has_gpu_side() && !was_observed(launcher.get()))
+    infer_launcher(call, times, caller, launcher);
   const uint32_t owner = caller.backward_caller != 0 ? caller.backward_caller : call.thread;
   RecentCalls& calls = context_.calls;
   const RecentCall& recent = calls.add({
       .start = item.start,
       .end = item.end,
       .annotations = caller.annotations.around(item.start, item.end),
-      .launcher = caller.operators.launcher_of(times, entry.site),
+      .launcher = std::move(launcher),
       .step = context_.steps.at(item.start),
       .correlation = calls.ids().advance_to(call.correlation, item.start),
       .stretch = stretch,
@@ -70,6 +73,29 @@ void HostJoin::add_call(LoadedBlock& block, const Item& item) {
   context_.sink.on_call({call, entry.name, times, recent, entry.site.get(),
                          calls.ids().shown(recent.correlation), context_.selection.hides_calls(),
                          entry.memo});
+}
+
+// No operator tells autograd's thread whose ranges it works within, so its calls do.
+void HostJoin::infer_launcher(const Call& call, Timed times, Thread& caller,
+                              std::shared_ptr<const Launcher>& launcher) {
+  const int64_t step = context_.steps.at(times.start);
+  if (step == kNoStep) return;
+  if (!scout_) scout_ = std::make_unique<StepScout>(context_);
+  const StepCall* scouted = scout_->find(step, times.start, call.correlation);
+  if (scouted == nullptr) return;
+  if (scouted->owner != call.thread) {
+    caller.backward_caller = scouted->owner;
+    caller.annotations.inherit(thread(scouted->owner).annotations.around(times.start, times.end),
+                               times);
+  }
+  if (!scouted->launcher) return;
+  if (launcher && launcher->collective) {
+    auto with_collective = std::make_shared<Launcher>(*scouted->launcher);
+    with_collective->collective = launcher->collective;
+    launcher = std::move(with_collective);
+  } else {
+    launcher = scouted->launcher;
+  }
 }
 
 void HostJoin::follow_graphs(const Call& call, const RecentCall& recent) {

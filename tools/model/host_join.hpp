@@ -4,6 +4,7 @@
 #include "tools/model/block_cache.hpp"
 #include "tools/model/join_context.hpp"
 #include "tools/model/operators.hpp"
+#include "tools/model/step_scout.hpp"
 #include "tools/model/stream_captures.hpp"
 #include "tools/recording/stored_args.hpp"
 
@@ -14,7 +15,7 @@ class HostJoin {
  public:
   explicit HostJoin(JoinContext& context) : context_(context) {}
 
-  void add_call(LoadedBlock& block, const Item& item);
+  void add_call(const Call& call, LoadedBlock& block, const Item& item);
   template <class Record>
   void add_range(LoadedBlock& block, const Item& item) {
     add_range(block.record<Record>(item), block, BlockCache::entry_of<Record>(block, item), item);
@@ -44,6 +45,8 @@ class HostJoin {
   Thread& thread(uint32_t id);
   static bool is_within_runtime_call(const Call& call, CallTraits traits, Thread& caller,
                                      const Item& item);
+  void infer_launcher(const Call& call, Timed times, Thread& caller,
+                      std::shared_ptr<const Launcher>& launcher);
   void follow_graphs(const Call& call, const RecentCall& recent);
   void add_range(const Range& range, LoadedBlock& block, BlockCache::Entry& entry,
                  const Item& item);
@@ -62,6 +65,7 @@ class HostJoin {
   ForwardOperators forward_;
   size_t next_found_step_ = 0;
   ArgsCache<Communication> communication_;
+  std::unique_ptr<StepScout> scout_;  // Made when it is first needed.
 };
 
 }  // namespace gputape

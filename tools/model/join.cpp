@@ -54,8 +54,10 @@ std::vector<ReadStats> join(const Recording& recording, const Filter& filter,
 
 std::vector<ReadStats> count_records(const Recording& recording, const OnProgress& on_progress) {
   EventSink nowhere;
+  Filter all;
+  all.infers_launchers = false;
   return join(
-      recording, {}, [&](const ProcessRecording& /*process*/) -> EventSink& { return nowhere; },
+      recording, all, [&](const ProcessRecording& /*process*/) -> EventSink& { return nowhere; },
       on_progress);
 }
 

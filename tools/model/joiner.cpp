@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 #include <vector>
 #include "common/units.hpp"
 
@@ -33,7 +34,7 @@ bool Joiner::advance() {
   if (!waiting_work_.empty() && release_first(waiting_work_)) return true;
   if (!waiting_syncs_.empty() && release_first(waiting_syncs_)) return true;
   const auto use = [this](const std::shared_ptr<LoadedBlock>& block, const Item& item) {
-    give_holes_up_to(item.start);
+    if (!context_.stats.holes.empty()) give_holes_up_to(item.start);
     if (item.kind == CounterSample::kKind) give_errors_up_to(item.start);
     host_.add_found_steps_up_to(*block, item);
     take(block, item);
@@ -50,10 +51,7 @@ bool Joiner::advance() {
 void Joiner::take(const std::shared_ptr<LoadedBlock>& block, const Item& item) {
   switch (item.kind) {
     case Call::kKind:
-      host_.add_call(*block, item);
-      if (!first_chosen_ && item.start >= context_.selection.bounds().start)
-        first_chosen_ = context_.calls.ids().unwrapped(block->record<Call>(item).correlation);
-      return;
+      return take_call(*block, item);
     case Kernel::kKind:
       return take_gpu_record<Kernel>(block, item, waiting_work_);
     case WholeGraph::kKind:
@@ -79,6 +77,17 @@ void Joiner::take(const std::shared_ptr<LoadedBlock>& block, const Item& item) {
   }
 }
 
+void Joiner::take_call(LoadedBlock& block, const Item& item) {
+  const auto call = block.record<Call>(item);
+  host_.add_call(call, block, item);
+  if (!first_chosen_ && item.start >= context_.selection.bounds().start)
+    first_chosen_ = context_.calls.ids().unwrapped(call.correlation);
+  for (std::deque<Waiting>* queue : {&waiting_work_, &waiting_syncs_}) {
+    if (!queue->empty() && queue->front().correlation == call.correlation)
+      queue->front().was_sought = false;
+  }
+}
+
 void Joiner::take_unjoined(const LoadedBlock& block, const Item& item) {
   const Timed times{item.start, item.end};
   EventSink& sink = context_.sink;
@@ -89,6 +98,9 @@ void Joiner::take_unjoined(const LoadedBlock& block, const Item& item) {
     const auto sample = block.record<CounterSample>(item);
     sink.on_counter({sample.name.view, sample.unit.view, sample.device, item.start, sample.value,
                      item.end - item.start});
+  } else if (item.kind == UntracedStep::kKind) {
+    const auto step = block.record<UntracedStep>(item);
+    sink.on_untraced_step({static_cast<int64_t>(step.number), times, std::string(step.label.view)});
   } else if (item.kind == Overhead::kKind && context_.is_chosen(block, item)) {
     sink.on_overhead(block.record<Overhead>(item), times);
   } else if (item.kind == ContextChange::kKind && context_.is_chosen(block, item)) {
@@ -124,7 +136,9 @@ bool Joiner::follow_backlog(uint32_t correlation, const Item& item) {
 
 bool Joiner::release_first(std::deque<Waiting>& queue) {
   const Item& item = queue.front().item;
-  RecentCall* call = context_.calls.find(queue.front().correlation, item.start);
+  RecentCall* call = std::exchange(queue.front().was_sought, true)
+                         ? nullptr
+                         : context_.calls.find(queue.front().correlation, item.start);
   const Nanoseconds now = stream_.time();
   if (call == nullptr && now != segment::kMaxTime && now - item.start <= kLargestLead &&
       queue.size() < kMaxWaiting) {

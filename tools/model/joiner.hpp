@@ -28,9 +28,11 @@ class Joiner {
     std::shared_ptr<LoadedBlock> block;
     Item item;
     uint32_t correlation;
+    bool was_sought = false;  // In vain, and no call with its ID has come since.
   };
 
   void take(const std::shared_ptr<LoadedBlock>& block, const Item& item);
+  void take_call(LoadedBlock& block, const Item& item);
   void take_unjoined(const LoadedBlock& block, const Item& item);
   template <class Record>
   void take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const Item& item,

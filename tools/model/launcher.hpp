@@ -45,6 +45,7 @@ struct Launcher {
   bool is_stored = false;  // The work's own args say all this.
   bool is_node = false;
   bool is_backward = false;
+  bool is_inferred = false;  // Its operators and site are those of another step's launch.
   std::shared_ptr<const Operator> product;  // The outermost around it.
   Memo memo;
 };

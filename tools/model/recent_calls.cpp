@@ -38,7 +38,9 @@ RecentCall& RecentCalls::Ring::add(RecentCall&& call) {
   const RecentCall& soon = calls_[(serial + kAhead) & (capacity_ - 1)];
   __builtin_prefetch(&soon.start, 1);
   __builtin_prefetch(&soon.has_work, 1);
-  __builtin_prefetch(&newest_with(call.correlation + 4 * int64_t{kAhead}), 1);
+  // IDs rise in uneven strides, mostly of less than three cache lines of the index.
+  for (const int64_t ahead : {128, 136, 144})
+    __builtin_prefetch(&newest_with(call.correlation + ahead), 1);
   return calls_[serial & (capacity_ - 1)] = std::move(call);
 }
 

@@ -117,12 +117,13 @@ void RecordStream::look_ahead(std::span<const BlockEntry* const> new_blocks) {
   constexpr uint32_t kSpareIds = 2048;
   uint32_t oldest = UINT32_MAX;
   for (const BlockEntry* entry : new_blocks) {
+    const segment::DecodedBlock* block = nullptr;
     try {
-      decoded_ahead_[entry] = process_.decode(*entry);
+      block = &ahead_.peek(*entry);
     } catch (const segment::DamagedBlock&) {
       return;  // load() reports it.
     }
-    decoded_ahead_[entry]->for_each_table([&]<class Record>(const segment::Table<Record>& table) {
+    block->for_each_table([&]<class Record>(const segment::Table<Record>& table) {
       if constexpr (requires(Record record) { record.correlation; }) {
         for (size_t row = 0; row < table.size(); ++row) {
           if (const uint32_t id = table[row].correlation; id != 0) oldest = std::min(oldest, id);
@@ -131,27 +132,6 @@ void RecordStream::look_ahead(std::span<const BlockEntry* const> new_blocks) {
     });
   }
   if (oldest != UINT32_MAX) oldest_of_context_ = oldest - std::min(oldest, kSpareIds);
-}
-
-// A follower has many processes and few blocks of each, and is meant to keep to one core.
-void RecordStream::start_decoding_next() {
-  constexpr uint64_t kRecordsWorthAThread = 8192;
-  if (decoding_ != nullptr || unopened_.empty() || selection_.is_of_new_blocks() ||
-      unopened_.back()->header.records < kRecordsWorthAThread)
-    return;
-  decoding_ = unopened_.back();
-  // With both policies, it decodes in get() where no thread can be started.
-  decoded_ = std::async(std::launch::async | std::launch::deferred, &ProcessRecording::decode,
-                        &process_, std::cref(*decoding_));
-}
-
-std::unique_ptr<segment::DecodedBlock> RecordStream::decode(const BlockEntry& entry) {
-  if (&entry == decoding_) {
-    decoding_ = nullptr;
-    return decoded_.get();
-  }
-  auto ahead = decoded_ahead_.extract(&entry);
-  return ahead ? std::move(ahead.mapped()) : process_.decode(entry);
 }
 
 void RecordStream::extend_to(Nanoseconds time) {
@@ -187,7 +167,8 @@ bool RecordStream::prepare() {
         (active_.empty() || first_time(*unopened_.back()) <= active_.front().next.start + 1)) {
       open(*unopened_.back());
       unopened_.pop_back();
-      start_decoding_next();
+      // A follower has many processes and few blocks of each, and is meant to keep to one core.
+      if (!unopened_.empty() && !selection_.is_of_new_blocks()) ahead_.start(*unopened_.back());
     } else if (active_.empty()) {
       return false;
     } else if (active_.front().block) {
@@ -260,7 +241,7 @@ bool RecordStream::load(Cursor& cursor, ReadStats& stats) {
   const BlockEntry& entry = *cursor.entry;
   auto block = std::make_shared<LoadedBlock>();
   try {
-    block->records = decode(entry);
+    block->records = ahead_.take(entry);
   } catch (const segment::DamagedBlock& error) {
     stats.flaws.push_back(fmt::format("{} has a block that cannot be read ({})",
                                       process_.files[entry.file], error.what()));
@@ -281,6 +262,7 @@ bool RecordStream::load(Cursor& cursor, ReadStats& stats) {
   constexpr size_t kBytesPerDerivedEntry = 512;
   size_t entries = 0;
   const uint32_t oldest = block->is_context ? oldest_of_context_ : 0;
+  size_t item_count = 0;
   block->items.reserve(entry.header.records);
   block->records->for_each_table([&]<class Record>(const segment::Table<Record>& table) {
     if constexpr (TimedRecord<Record>) {
@@ -288,25 +270,27 @@ bool RecordStream::load(Cursor& cursor, ReadStats& stats) {
       if (kIsActivity<Record> && table.size() != 0)
         stats.records_of_kind[Record::kKind] += table.size();
       entries += table.entry_count();
+      block->items.resize(item_count + table.size());
       for (size_t row = 0; row < table.size(); ++row) {
         if constexpr (std::same_as<Record, Call> || std::same_as<Record, Kernel> ||
                       std::same_as<Record, Copy> || std::same_as<Record, Memset>) {
           if (oldest != 0 && table[row].correlation < oldest) continue;
         }
         const Timed& times = table.times(row);
-        Item item{process_.unix_time(times.start, entry) - base_time_,
-                  process_.unix_time(times.end, entry) - base_time_, static_cast<uint32_t>(row),
-                  Record::kKind, rank_of(table, row)};
-        if (!times.has_times() || item.start < 0 || item.end < item.start) {
+        Nanoseconds start = process_.unix_time(times.start, entry) - base_time_;
+        Nanoseconds end = process_.unix_time(times.end, entry) - base_time_;
+        if (!times.has_times() || start < 0 || end < start) {
           if (kIsActivity<Record> && !std::same_as<Record, EventRecord>) ++stats.untimed;
           continue;
         }
         // Ahead of a wait with the same time.
-        if (std::same_as<Record, EventRecord>) item.end = --item.start;
-        block->items.push_back(item);
+        if (std::same_as<Record, EventRecord>) end = --start;
+        block->items[item_count++] = {start, end, static_cast<uint32_t>(row), Record::kKind,
+                                      rank_of(table, row)};
       }
     }
   });
+  block->items.resize(item_count);
   sort_items(block->items);
   cursor.block = std::move(block);
   if (cursor.position >= cursor.block->items.size()) return false;

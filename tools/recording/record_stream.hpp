@@ -1,13 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <memory>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "tools/io/memo.hpp"
+#include "tools/recording/blocks_ahead.hpp"
 #include "tools/recording/read_stats.hpp"
 #include "tools/recording/recording.hpp"
 #include "tools/recording/selection.hpp"
@@ -96,8 +96,6 @@ class RecordStream {
   void choose_blocks(Span span);
   void choose_new_blocks();
   void look_ahead(std::span<const BlockEntry* const> new_blocks);
-  void start_decoding_next();
-  std::unique_ptr<segment::DecodedBlock> decode(const BlockEntry& entry);
   void extend_to(Nanoseconds time);
   void add_margin_after(Nanoseconds time);
   [[nodiscard]] Nanoseconds first_time(const BlockEntry& entry) const;
@@ -118,9 +116,7 @@ class RecordStream {
   std::vector<const BlockEntry*> unopened_;  // The earliest is last.
   std::vector<Cursor> active_;               // A heap with the earliest in front.
   std::vector<const BlockEntry*> later_;     // Than the span, the earliest first.
-  std::unordered_map<const BlockEntry*, std::unique_ptr<segment::DecodedBlock>> decoded_ahead_;
-  const BlockEntry* decoding_ = nullptr;  // On another thread, which gives `decoded_`.
-  std::future<std::unique_ptr<segment::DecodedBlock>> decoded_;
+  BlocksAhead ahead_{process_};
   uint32_t oldest_of_context_ = 0;  // Calls and work with lower IDs are left out of context blocks.
   size_t later_chosen_ = 0;
   Nanoseconds read_past_ = 0;

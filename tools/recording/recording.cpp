@@ -195,12 +195,6 @@ std::unique_ptr<segment::DecodedBlock> ProcessRecording::decode(const BlockEntry
   return decode_block(files[block.file], block.header, compressed);
 }
 
-Nanoseconds ProcessRecording::unix_time(Nanoseconds time, const BlockEntry& block) const {
-  const Nanoseconds even =
-      std::min(clock.even_time(time, block.header.sealed.monotonic), segment::kMaxTime);
-  return std::clamp(even + (info.wall_offset + block.shift), Nanoseconds{0}, segment::kMaxTime - 1);
-}
-
 bool ProcessRecording::traced(std::string_view name) const {
   return is_imported() || lists(info.traced.view, name);
 }

@@ -3,6 +3,7 @@
 // A recording on disk: its processes, their facts, and where their blocks are. Opening one reads
 // the block headers and the facts, and decompresses no record.
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -67,7 +68,12 @@ struct FoundStep {
 struct ProcessRecording {
   // Throws segment::DamagedBlock, also if the segment has been deleted meanwhile.
   [[nodiscard]] std::unique_ptr<segment::DecodedBlock> decode(const BlockEntry& block) const;
-  [[nodiscard]] Nanoseconds unix_time(Nanoseconds time, const BlockEntry& block) const;
+  [[nodiscard]] Nanoseconds unix_time(Nanoseconds time, const BlockEntry& block) const {
+    const Nanoseconds even =
+        std::min(clock.even_time(time, block.header.sealed.monotonic), segment::kMaxTime);
+    return std::clamp(even + (info.wall_offset + block.shift), Nanoseconds{0},
+                      segment::kMaxTime - 1);
+  }
   // Whether --trace included the name. An imported trace has what it has.
   [[nodiscard]] bool traced(std::string_view name) const;
   [[nodiscard]] bool is_imported() const { return !info.imported_from.view.empty(); }

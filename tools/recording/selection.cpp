@@ -37,6 +37,7 @@ std::vector<Span> spans_of_steps(const ProcessRecording& process, Nanoseconds ba
 
 Selection::Selection(const ProcessRecording& process, Nanoseconds base_time, const Filter& filter)
     : goes_by_launch_(filter.capture || filter.steps || filter.label),
+      infers_launchers_(filter.infers_launchers && process.info.is_light),
       bounds_(filter.time_range),
       time_range_(filter.time_range) {
   if (process.info.windowed || filter.capture) {

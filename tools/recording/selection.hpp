@@ -20,6 +20,7 @@ struct Filter {
   std::optional<std::string> label{};
   std::optional<std::string> capture{};
   std::vector<std::string> communication{};  // Parts of the names of the user's own such kernels.
+  bool infers_launchers = true;              // Of a light recording, which is then read twice.
 };
 
 // Leaves out the steps that the time range or the end of a killed job cuts, unless none would
@@ -46,6 +47,7 @@ class Selection {
   Selection(const ProcessRecording& process, Nanoseconds base_time, NewBlocks blocks)
       : Selection(process, base_time, Filter()) {
     new_blocks_ = blocks;
+    infers_launchers_ = false;
   }
 
   [[nodiscard]] bool empty() const { return !is_everything_ && spans_.empty(); }
@@ -56,6 +58,8 @@ class Selection {
   [[nodiscard]] bool goes_by_launch() const { return goes_by_launch_; }
   // Whether calls were recorded only to tell which work belongs to the windows.
   [[nodiscard]] bool hides_calls() const { return hides_calls_; }
+
+  [[nodiscard]] bool infers_launchers() const { return infers_launchers_; }
 
   [[nodiscard]] bool is_of_new_blocks() const { return new_blocks_.has_value(); }
   [[nodiscard]] uint64_t first_new_block() const { return new_blocks_ ? new_blocks_->first : 0; }
@@ -83,6 +87,7 @@ class Selection {
   bool is_everything_ = true;
   bool goes_by_launch_ = false;
   bool hides_calls_ = false;
+  bool infers_launchers_ = false;
   std::vector<Span> spans_;  // In order, and apart.
   Span bounds_;
   Span time_range_;

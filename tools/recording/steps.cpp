@@ -82,4 +82,16 @@ void find_steps(const ProcessRecording& process, Nanoseconds base_time, StepRang
   }
 }
 
+Nanoseconds start_of_steps_before(const ProcessRecording& process, Nanoseconds base_time,
+                                  Nanoseconds time, uint64_t count) {
+  for (auto entry = process.blocks.rbegin(); entry != process.blocks.rend(); ++entry) {
+    if ((entry->header.flags & segment::kHoldsSteps) == 0 || entry->last - base_time > time)
+      continue;
+    const std::vector<Step> steps = steps_in(process, *entry, base_time);
+    if (steps.size() >= count && !steps.empty()) return steps.front().times.start;
+    count -= steps.size();
+  }
+  return 0;
+}
+
 }  // namespace gputape

@@ -29,6 +29,10 @@ Step found_step(const ProcessRecording& process, Nanoseconds base_time, size_t n
 void find_steps(const ProcessRecording& process, Nanoseconds base_time, StepRange wanted,
                 const std::function<void(const Step&)>& use);
 
+// The start of the step that lies so many before the time, or an earlier time.
+Nanoseconds start_of_steps_before(const ProcessRecording& process, Nanoseconds base_time,
+                                  Nanoseconds time, uint64_t count);
+
 // Steps and times must come in order.
 class CurrentStep {
  public:

@@ -27,7 +27,9 @@ void add_launcher(Columns<Row>& columns) {
       .add("range",
            [](const Row& row) { return row.ranges ? row.ranges->name : std::string_view(); })
       .add("is_backward",
-           [](const Row& row) { return row.launcher != nullptr && row.launcher->is_backward; });
+           [](const Row& row) { return row.launcher != nullptr && row.launcher->is_backward; })
+      .add("is_inferred",
+           [](const Row& row) { return row.launcher != nullptr && row.launcher->is_inferred; });
 }
 
 }  // namespace gputape::tables

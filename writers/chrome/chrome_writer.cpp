@@ -1,11 +1,13 @@
 #include "writers/chrome/chrome_writer.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
+#include "writers/chrome/json_cursor.hpp"
 #include "writers/chrome/json_text.hpp"
 
 namespace gputape::chrome {
@@ -14,34 +16,21 @@ namespace {
 // More than any event needs besides its rendered type.
 constexpr size_t kEventRoom = 1024;
 
-// Writes in room that has been reserved.
-struct Cursor {
-  Cursor& operator<<(std::string_view text) {
-    at = ByteStream::copy(text, at);
-    return *this;
-  }
-  Cursor& operator<<(std::integral auto number) {
-    at = fmt::format_to(at, FMT_COMPILE("{}"), number);
-    return *this;
-  }
-  // As microseconds, with all three decimals.
-  Cursor& time(Nanoseconds time) {
-    const auto nanoseconds = static_cast<uint64_t>(time);
-    const auto fraction = static_cast<uint32_t>(nanoseconds % 1000);
-    *this << nanoseconds / 1000;
-    *at++ = '.';
-    *at++ = static_cast<char>('0' + fraction / 100);
-    *at++ = static_cast<char>('0' + fraction / 10 % 10);
-    *at++ = static_cast<char>('0' + fraction % 10);
-    return *this;
-  }
-  Cursor& real(double number) {
-    at = write_real(at, number);
-    return *this;
-  }
-
-  char* at;
+// `"key":`, padded so that copying it takes no branch.
+struct KeyText {
+  std::array<char, 48> bytes{};
+  size_t size = 0;
 };
+
+constexpr auto kKeyTexts = [] {
+  std::array<KeyText, kKeyNames.size()> texts;
+  for (size_t key = 0; key < texts.size(); ++key) {
+    for (const std::string_view part : {std::string_view("\""), kKeyNames[key], {"\":"}}) {
+      for (const char letter : part) texts[key].bytes[texts[key].size++] = letter;
+    }
+  }
+  return texts;
+}();
 
 class ChromeWriter final : public TraceWriter {
  public:
@@ -61,8 +50,8 @@ class ChromeWriter final : public TraceWriter {
     if (slice.arrow == nullptr) return;
     // A start is written with its first end, so that none is left without one.
     const ArrowSource& from = *slice.arrow->from;
-    if (slice.arrow->is_first) write_flow(R"("s")", from, *from.track, from.start);
-    write_flow(R"("f","bp":"e")", from, *slice.track, slice.arrow->lands);
+    if (slice.arrow->is_first) write_flow(true, from, *from.track, from.start);
+    write_flow(false, from, *slice.track, slice.arrow->lands);
   }
   void instant(const Slice& slice) override { write_event(slice, true); }
   void open(const Slice& /*slice*/) override {}
@@ -70,8 +59,8 @@ class ChromeWriter final : public TraceWriter {
 
   void sample(const CounterTrack& track, Nanoseconds time, double value) override {
     const std::string_view head = rendered(track);
-    Cursor out{stream_.reserve(head.size() + kEventRoom)};
-    out << head;
+    JsonCursor out{stream_.reserve(head.size() + kEventRoom)};
+    out.brief(head);
     constexpr double kExactUpTo = 1e15;
     if (std::abs(value) < kExactUpTo && value == static_cast<double>(static_cast<int64_t>(value))) {
       out << static_cast<int64_t>(value);
@@ -90,29 +79,35 @@ class ChromeWriter final : public TraceWriter {
     const std::string_view type = rendered(*slice.type);
     size_t size = type.size() + kEventRoom;
     for (const Details* details : slice.all_details()) size += rendered(*details).size();
-    Cursor out{stream_.reserve(size)};
-    out << ",\n" << (is_instant ? R"({"ph":"i","s":"t",)" : R"({"ph":"X",)") << type;
+    JsonCursor out{stream_.reserve(size)};
+    out << ",\n";
+    is_instant ? out << R"({"ph":"i","s":"t",)" : out << R"({"ph":"X",)";
+    out << type;
     bool needs_comma = !slice.type->args.empty();
-    for (const Details* details : slice.all_details())
-      out << (std::exchange(needs_comma, true) ? "," : "") << details->rendering.bytes;
+    for (const Details* details : slice.all_details()) {
+      if (std::exchange(needs_comma, true)) out << ",";
+      out << details->rendering.bytes;
+    }
     for (const auto& [key, integer] : slice.args) {
-      out << (std::exchange(needs_comma, true) ? ",\"" : "\"")
-          << kKeyNames[static_cast<size_t>(key)] << "\":";
+      if (std::exchange(needs_comma, true)) out << ",";
+      const KeyText& text = kKeyTexts[static_cast<size_t>(key)];
+      std::memcpy(out.at, text.bytes.data(), text.bytes.size());
+      out.at += text.size;
       key == Key::Bandwidth ? out.real(slice.args.bandwidth) : out << integer;
     }
-    (out << "}" << place).time(slice.start);
+    (out << "}").brief(place).time(slice.start);
     if (!is_instant) (out << R"(,"dur":)").time(slice.end - slice.start);
     stream_.commit((out << "}").at);
   }
 
-  void write_flow(std::string_view phase, const ArrowSource& from, const Track& track,
-                  Nanoseconds time) {
+  void write_flow(bool is_start, const ArrowSource& from, const Track& track, Nanoseconds time) {
     const std::string_view place = rendered(track);
-    Cursor out{stream_.reserve(kEventRoom)};
-    out << ",\n{\"ph\":" << phase
-        << (from.is_operator ? R"(,"cat":"fwdbwd","name":"fwdbwd","id":)"
-                             : R"(,"cat":"ac2g","name":"ac2g","id":)")
-        << from.id << place;
+    JsonCursor out{stream_.reserve(kEventRoom)};
+    out << ",\n";
+    is_start ? out << R"({"ph":"s")" : out << R"({"ph":"f","bp":"e")";
+    from.is_operator ? out << R"(,"cat":"fwdbwd","name":"fwdbwd","id":)"
+                     : out << R"(,"cat":"ac2g","name":"ac2g","id":)";
+    (out << from.id).brief(place);
     stream_.commit((out.time(time) << "}").at);
   }
 
@@ -132,6 +127,13 @@ class ChromeWriter final : public TraceWriter {
     return std::exchange(rendering.owner, owner_) != owner_;
   }
 
+  std::string_view rendered(const auto& part) {
+    if (claim(part.rendering)) [[unlikely]] {
+      render(part);
+    }
+    return part.rendering.bytes;
+  }
+
   void declare(const TrackGroup& group) {
     if (!claim(group.rendering)) return;
     write_metadata("process_name", group.pid, 0, {"name", group.name});
@@ -140,48 +142,35 @@ class ChromeWriter final : public TraceWriter {
   }
 
   // Up to where the time goes.
-  std::string_view rendered(const Track& track) {
-    if (claim(track.rendering)) [[unlikely]] {
-      declare(*track.group);
-      write_metadata("thread_name", track.group->pid, track.tid, {"name", track.name});
-      write_metadata("thread_sort_index", track.group->pid, track.tid,
-                     {"sort_index", track.sort_index});
-      track.rendering.bytes =
-          fmt::format(R"(,"pid":{},"tid":{},"ts":)", track.group->pid, track.tid);
-    }
-    return track.rendering.bytes;
+  [[gnu::noinline]] void render(const Track& track) {
+    declare(*track.group);
+    write_metadata("thread_name", track.group->pid, track.tid, {"name", track.name});
+    write_metadata("thread_sort_index", track.group->pid, track.tid,
+                   {"sort_index", track.sort_index});
+    track.rendering.bytes = fmt::format(R"(,"pid":{},"tid":{},"ts":)", track.group->pid, track.tid);
   }
 
   // Up to where the value goes.
-  std::string_view rendered(const CounterTrack& track) {
-    if (claim(track.rendering)) [[unlikely]] {
-      declare(*track.group);
-      std::string& text = track.rendering.bytes = ",\n{";
-      append_members(text, {{"ph", "C"}, {"name", track.name}, {"pid", track.group->pid}});
-      text += fmt::format(R"(,"args":{{"{}":)", track.unit);
-    }
-    return track.rendering.bytes;
+  [[gnu::noinline]] void render(const CounterTrack& track) {
+    declare(*track.group);
+    std::string& text = track.rendering.bytes = ",\n{";
+    append_members(text, {{"ph", "C"}, {"name", track.name}, {"pid", track.group->pid}});
+    text += fmt::format(R"(,"args":{{"{}":)", track.unit);
   }
 
   // With its args left open.
-  std::string_view rendered(const SliceType& type) {
-    if (claim(type.rendering)) [[unlikely]] {
-      std::string& text = type.rendering.bytes = R"("cat":)";
-      append_string(text, type.category);
-      text += R"(,"name":)";
-      append_string(text, type.name);
-      text += R"(,"args":{)";
-      append_members(text, type.args);
-    }
-    return type.rendering.bytes;
+  [[gnu::noinline]] void render(const SliceType& type) {
+    std::string& text = type.rendering.bytes = R"("cat":)";
+    append_string(text, type.category);
+    text += R"(,"name":)";
+    append_string(text, type.name);
+    text += R"(,"args":{)";
+    append_members(text, type.args);
   }
 
-  std::string_view rendered(const Details& details) {
-    if (claim(details.rendering)) [[unlikely]] {
-      details.rendering.bytes.clear();
-      append_members(details.rendering.bytes, details.args);
-    }
-    return details.rendering.bytes;
+  [[gnu::noinline]] void render(const Details& details) {
+    details.rendering.bytes.clear();
+    append_members(details.rendering.bytes, details.args);
   }
 
   ByteStream& stream_;

@@ -326,6 +326,19 @@ struct OpenRange : Range {
   static constexpr std::string_view kName = "open_range";
 };
 
+// A step between the windows of --every, during all of which the sources were off.
+struct UntracedStep : Timed {
+  static constexpr uint32_t kKind = 18;
+  static constexpr std::string_view kName = "untraced_step";
+  uint64_t number = 0;
+  Text label;
+
+  static constexpr void fields(auto& self, auto& field) {
+    field.delta({4, "number"}, self.number);
+    field.shared({5, "label"}, self.label);
+  }
+};
+
 // Device memory was allocated or, with negative bytes, freed.
 struct Allocation : Timed {
   static constexpr uint32_t kKind = 10;

@@ -33,6 +33,7 @@ struct Process {
   Text trace_args;        // Further top-level keys of an imported trace, as a JSON object.
   bool windowed = false;  // Only what began in a Window counts; the rest is warm-up and run-out.
   bool is_go = false;     // Its runtime ends the process by a bare system call.
+  bool is_light = false;  // Operators and stacks were observed only in some steps.
 
   static constexpr void fields(auto& self, auto& field) {
     field.shared({4, "host"}, self.host);
@@ -55,6 +56,7 @@ struct Process {
     field.shared({21, "windowed"}, self.windowed);
     field.shared({22, "world_size"}, self.world_size);
     field.shared({23, "is_go"}, self.is_go);
+    field.shared({24, "is_light"}, self.is_light);
   }
 };
 

@@ -34,10 +34,10 @@ struct KindList {
   static constexpr void for_each(auto visit) { (visit.template operator()<Records>(), ...); }
 };
 
-using AllKinds =
-    KindList<Kernel, Copy, Memset, Call, Sync, EventRecord, Range, Overhead, Allocation,
-             ContextChange, CounterSample, StackSample, WholeGraph, OpenRange, Loss, ThreadName,
-             Frame, Process, Device, Context, Notice, End, Window, Stall, PendingWork, BlockedCall>;
+using AllKinds = KindList<Kernel, Copy, Memset, Call, Sync, EventRecord, Range, Overhead,
+                          Allocation, ContextChange, CounterSample, StackSample, WholeGraph,
+                          UntracedStep, OpenRange, Loss, ThreadName, Frame, Process, Device,
+                          Context, Notice, End, Window, Stall, PendingWork, BlockedCall>;
 
 // A tuple of Holder<Record> for every kind of record.
 template <template <class> class Holder>

@@ -2,13 +2,20 @@
 
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
+#include <span>
 
+#include "writers/segment/time_coding.hpp"
 #include "writers/segment/varint.hpp"
 
 namespace gputape::segment {
 namespace {
+
+// Out of line, so that the loops over a column stay small.
+[[noreturn, gnu::noinline]] void fail(const char* damage) { throw DamagedBlock(damage); }
 
 class ByteReader {
  public:
@@ -20,9 +27,10 @@ class ByteReader {
       const auto byte = static_cast<uint8_t>(rest_.front());
       rest_.remove_prefix(1);
       value |= static_cast<uint64_t>(byte & 0x7f) << shift;
-      if (byte < 0x80) return value;
+      if (byte < 0x80) [[likely]]
+        return value;
     }
-    throw DamagedBlock("a number is cut off");
+    fail("a number is cut off");
   }
 
   size_t number_up_to(size_t limit, const char* what) {
@@ -51,7 +59,7 @@ class ColumnReader {
 
   uint32_t index_below(size_t limit) {
     const uint64_t value = next();
-    if (value >= limit) throw DamagedBlock("an index is out of range");
+    if (value >= limit) fail("an index is out of range");
     return static_cast<uint32_t>(value);
   }
 
@@ -59,6 +67,40 @@ class ColumnReader {
   bool absent_;
   ByteReader reader_;
 };
+
+// Likewise.
+class BitReader {
+ public:
+  explicit BitReader(std::string_view bytes) : bytes_(bytes) {}
+
+  uint64_t bits(int count) {
+    const size_t at = taken_ / 8;
+    const unsigned used = taken_ % 8;
+    taken_ += count;
+    uint64_t word = 0;
+    if (at + sizeof word <= bytes_.size()) [[likely]] {
+      std::memcpy(&word, bytes_.data() + at, sizeof word);
+    } else if (!bytes_.empty()) {
+      if (taken_ > 8 * bytes_.size()) fail("a number is cut off");
+      std::array<char, sizeof word> last{};
+      bytes_.copy(last.data(), last.size(), at);
+      word = std::bit_cast<uint64_t>(last);
+    }
+    return word >> used & ((uint64_t{1} << count) - 1);
+  }
+
+ private:
+  std::string_view bytes_;
+  size_t taken_ = 0;
+};
+
+int64_t next_value(ColumnReader& changes, int16_t& last, BitReader& low_bits) {
+  const auto magnitude = static_cast<int64_t>(last + unzigzag(changes.next()));
+  if (magnitude > kLargestMagnitude || magnitude < ~kLargestMagnitude)
+    fail("a time is out of range");
+  last = static_cast<int16_t>(magnitude);
+  return joined_value(magnitude, [&](int count) { return low_bits.bits(count); });
+}
 
 struct ColumnLayout {
   uint64_t id;
@@ -118,7 +160,7 @@ class TableDecoder {
       : layout_(layout), texts_(texts) {
     for (const ColumnLayout& column : layout.columns) {
       const std::string_view bytes = reader.bytes(column.size);
-      if (column.id < kColumnsPerTable) columns_.emplace_back(column.id, bytes);
+      if (column.id < kKnownColumns) columns_.emplace_back(column.id, bytes);
     }
   }
 
@@ -196,19 +238,22 @@ class TableDecoder {
     size_t next = 0;
   };
 
-  ColumnReader column(uint32_t id) {
+  std::string_view bytes_of(uint32_t id) {
     known_[id] = true;
     for (const auto& [other, bytes] : columns_) {
-      if (other == id) return ColumnReader(bytes);
+      if (other == id) return bytes;
     }
-    return ColumnReader({});
+    return {};
   }
+
+  ColumnReader column(uint32_t id) { return ColumnReader(bytes_of(id)); }
 
   void read_values(uint32_t id, auto next) {
     ColumnReader reader = column(id);
     const size_t begin = values_->size();
     values_->resize(begin + layout_.rows);
-    for (size_t at = begin; at < values_->size(); ++at) (*values_)[at] = next(reader);
+    if (bytes_of(id).empty()) return;
+    for (uint64_t& value : std::span(*values_).subspan(begin)) value = next(reader);
   }
 
   std::vector<uint32_t> indices(uint32_t id, size_t count, size_t limit) {
@@ -218,27 +263,47 @@ class TableDecoder {
     return values;
   }
 
-  std::vector<Timed> times(const std::vector<uint32_t>& entry_of_row,
-                           const std::vector<uint32_t>& lane_of_entry) {
-    ColumnReader starts = column(kStartColumn);
-    ColumnReader durations = column(kDurationColumn);
-    std::vector<uint64_t> lane_ends(layout_.entries);
+  // `next(lane, entry)` gives a row's gap and duration.
+  [[gnu::flatten]] std::vector<Timed> times_by(const std::vector<uint32_t>& entry_of_row,
+                                               const std::vector<uint32_t>& lane_of_entry,
+                                               auto next) const {
+    std::vector<Lane> lanes(layout_.entries);
     std::vector<Timed> times(layout_.rows);
     for (size_t row = 0; row < times.size(); ++row) {
-      uint64_t& end = lane_ends[lane_of_entry[entry_of_row[row]]];
-      const uint64_t start = end + unzigzag(starts.next());
-      end = start + durations.next();
-      if ((start | end) >= static_cast<uint64_t>(kMaxTime)) {
-        throw DamagedBlock("a time is out of range");
-      }
-      times[row] = {static_cast<Nanoseconds>(start), static_cast<Nanoseconds>(end)};
+      Lane& lane = lanes[lane_of_entry[entry_of_row[row]]];
+      const std::array<uint64_t, 2> gap_and_duration = next(lane, entry_of_row[row]);
+      const uint64_t start = lane.end + gap_and_duration[0];
+      lane.end = start + gap_and_duration[1];
+      if ((start | lane.end) >= static_cast<uint64_t>(kMaxTime)) fail("a time is out of range");
+      times[row] = {static_cast<Nanoseconds>(start), static_cast<Nanoseconds>(lane.end)};
     }
     return times;
   }
 
+  std::vector<Timed> times(const std::vector<uint32_t>& entry_of_row,
+                           const std::vector<uint32_t>& lane_of_entry) {
+    if (!bytes_of(kStartColumn).empty() || !bytes_of(kDurationColumn).empty()) {
+      return times_by(entry_of_row, lane_of_entry,
+                      [gaps = column(kStartColumn), durations = column(kDurationColumn)](
+                          Lane& /*lane*/, uint32_t /*entry*/) mutable {
+                        return std::array{unzigzag(gaps.next()), durations.next()};
+                      });
+    }
+    MagnitudeHistory history;
+    history.reset();
+    return times_by(
+        entry_of_row, lane_of_entry,
+        [&history, gaps = column(kGapMagnitudeColumn), durations = column(kDurationMagnitudeColumn),
+         low_bits = BitReader(bytes_of(kLowBitsColumn))](Lane& lane, uint32_t entry) mutable {
+          MagnitudeHistory::Magnitudes& last = history.next(lane, entry);
+          return std::array{static_cast<uint64_t>(next_value(gaps, last.gap, low_bits)),
+                            static_cast<uint64_t>(next_value(durations, last.duration, low_bits))};
+        });
+  }
+
   void refuse_unknown_required_columns() const {
     for (const ColumnLayout& column : layout_.columns) {
-      const bool known = column.id < kColumnsPerTable && known_[column.id];
+      const bool known = column.id < kKnownColumns && known_[column.id];
       if (!known && (column.flags & kRequired) != 0) {
         throw NeedsNewerReader("record kind " + std::to_string(layout_.kind) +
                                " has the unknown required column " + std::to_string(column.id));
@@ -249,7 +314,7 @@ class TableDecoder {
   const TableLayout& layout_;
   const std::vector<std::string_view>& texts_;
   std::vector<std::pair<uint64_t, std::string_view>> columns_;
-  std::array<bool, kColumnsPerTable> known_{};
+  std::array<bool, kKnownColumns> known_{};
   std::vector<uint64_t>* values_ = nullptr;
 };
 

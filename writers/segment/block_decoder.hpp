@@ -26,6 +26,7 @@ class Table {
   [[nodiscard]] size_t size() const { return entry_of_row_.size(); }
   [[nodiscard]] size_t entry_count() const { return entries_.size(); }
 
+  [[nodiscard]] const std::vector<Record>& entries() const { return entries_; }
   // Rows with the same entry agree in all shared fields.
   [[nodiscard]] uint32_t entry_of(size_t row) const { return entry_of_row_[row]; }
   [[nodiscard]] const Record& entry(size_t row) const { return entries_[entry_of_row_[row]]; }

@@ -4,13 +4,23 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <new>
 #include <stdexcept>
+#include <utility>
 
 namespace gputape::segment {
 namespace {
 
-constexpr int kCompressionLevel = 1;
+// A column either repeats at length or has no matches worth finding, so the search takes strides.
+// That would turn off the entropy coding of literals, which is what shrinks the magnitudes.
+constexpr auto kCompression = std::to_array<std::pair<ZSTD_cParameter, int>>({
+    {ZSTD_c_compressionLevel, 1},
+    {ZSTD_c_minMatch, 7},
+    {ZSTD_c_targetLength, 5},
+    {ZSTD_c_literalCompressionMode, 1},
+    {ZSTD_c_checksumFlag, 1},
+});
 // zstd starts new entropy tables at a flush. Smaller columns do not repay their own.
 constexpr size_t kOwnEntropyTablesFrom = 256;
 
@@ -27,26 +37,26 @@ constexpr ZSTD_customMem kFromOperatorNew = {
     [](void* /*state*/, void* memory) { operator delete(memory); }, nullptr};
 
 bool only_zeros(std::string_view column) {
-  return column.find_first_not_of('\0') == std::string_view::npos;
+  return column.empty() || (column[0] == '\0' && column.starts_with(column.substr(1)));
 }
 
 // Adds the table to the directory and its columns to the pieces. A column left out reads as zeros.
 void describe(const TableColumns& table, ByteWriter& directory,
               std::vector<std::string_view>& pieces) {
   std::vector<uint32_t> kept;
-  for (uint32_t id = 0; id < kColumnsPerTable; ++id) {
-    if (!only_zeros(table.columns[id].view())) kept.push_back(id);
+  for (uint32_t id = 0; id < kKnownColumns; ++id) {
+    if (!only_zeros(table.column(id))) kept.push_back(id);
   }
-  directory.number(table.kind);
+  directory.number(table.kind());
   directory.number(0);
-  directory.number(table.rows);
-  directory.number(table.entries.size());
+  directory.number(table.rows());
+  directory.number(table.entry_count());
   directory.number(kept.size());
   for (const uint32_t id : kept) {
     directory.number(id);
-    directory.number(0);
-    directory.number(table.columns[id].size());
-    pieces.push_back(table.columns[id].view());
+    directory.number(id >= kGapMagnitudeColumn ? kRequired : 0);
+    directory.number(table.column(id).size());
+    pieces.push_back(table.column(id));
   }
 }
 
@@ -60,8 +70,8 @@ BlockEncoder::BlockEncoder(size_t rows_when_full)
     : rows_when_full_(std::min(rows_when_full, kRowsWhenFull)),
       compressor_(ZSTD_createCCtx_advanced(kFromOperatorNew)) {
   if (!compressor_) throw std::bad_alloc();
-  checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel));
-  checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1));
+  for (const auto& [parameter, value] : kCompression)
+    checked(ZSTD_CCtx_setParameter(compressor_.get(), parameter, value));
 }
 
 std::vector<uint32_t> BlockEncoder::threads() const {
@@ -77,9 +87,10 @@ std::vector<uint32_t> BlockEncoder::threads() const {
 }
 
 SealedBlock BlockEncoder::seal(ClockPair now) {
-  std::vector<const TableColumns*> tables;
-  std::apply([&](const auto&... encoders) { tables = {&encoders.table()...}; }, tables_);
-  std::erase_if(tables, [](const TableColumns* table) { return table->rows == 0; });
+  std::vector<TableColumns*> tables;
+  std::apply([&](auto&... encoders) { tables = {&encoders.table()...}; }, tables_);
+  std::erase_if(tables, [](const TableColumns* table) { return table->rows() == 0; });
+  for (TableColumns* table : tables) table->code_batch();
 
   ByteWriter directory;
   std::vector<std::string_view> pieces = {{}, texts_.lengths(), texts_.bytes()};

@@ -33,6 +33,11 @@ constexpr uint32_t kEntryColumn = 0;
 constexpr uint32_t kLaneColumn = 1;
 constexpr uint32_t kStartColumn = 2;
 constexpr uint32_t kDurationColumn = 3;
+// These three, which are required, take the place of those two from release 0.2.0 on.
+constexpr uint32_t kGapMagnitudeColumn = kColumnsPerTable;
+constexpr uint32_t kDurationMagnitudeColumn = kColumnsPerTable + 1;
+constexpr uint32_t kLowBitsColumn = kColumnsPerTable + 2;
+constexpr uint32_t kKnownColumns = kLowBitsColumn + 1;
 
 // On a table or a column: a reader that does not know it must refuse the block.
 constexpr uint64_t kRequired = 1;

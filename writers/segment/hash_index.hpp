@@ -54,7 +54,7 @@ class HashIndex {
 
   static uint32_t tag_of(uint64_t hash) { return (hash * 0x9e3779b97f4a7c15) >> 32; }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     std::vector<Slot> larger(std::max<size_t>(16, slots_.size() * 2));
     for (const Slot& slot : slots_) {
       if (slot.number == kFree) continue;

@@ -41,7 +41,7 @@ class TextTable {
     return ++last;
   }
 
-  uint32_t find_or_add(std::string_view text) {
+  [[gnu::noinline]] uint32_t find_or_add(std::string_view text) {
     const uint32_t known = index_.size();
     const uint32_t at = index_.number_of(std::hash<std::string_view>()(text), [&](uint32_t other) {
       return bytes().substr(offsets_[other], offsets_[other + 1] - offsets_[other]) == text;

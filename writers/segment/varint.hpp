@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -39,11 +40,18 @@ constexpr Field from_stored(uint64_t stored) {
 // Bytes that grow at the end, mostly by LEB128 numbers.
 class ByteWriter {
  public:
-  void number(uint64_t value) {
-    char* out = room_for(kMaxNumberSize);
+  void number(uint64_t value) { numbers(std::span(&value, 1)); }
+
+  template <class Number>
+  void numbers(std::span<Number> values) {
+    char* out = room_for(values.size() * kMaxNumberSize);
     const char* const begin = out;
-    for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
-    *out++ = static_cast<char>(value);
+    for (uint64_t value : values) {
+      for (; value >= 0x80; value >>= 7) [[unlikely]] {
+        *out++ = static_cast<char>(value | 0x80);
+      }
+      *out++ = static_cast<char>(value);
+    }
     size_ += out - begin;
   }
 

@@ -33,7 +33,7 @@ class ByteStream {
   }
 
   void flush() {
-    consume({buffer_.data(), used_});
+    consume(buffer_, used_);
     flushed_ += used_;
     used_ = 0;
   }
@@ -48,7 +48,8 @@ class ByteStream {
   // Fits the second-level cache, from which the kernel or the compressor then reads.
   static constexpr size_t kBufferSize = size_t{256} << 10;
 
-  virtual void consume(std::string_view bytes) = 0;
+  // It may keep the buffer, and leave another in its place.
+  virtual void consume(std::vector<char>& buffer, size_t used) = 0;
 
   std::vector<char> buffer_ = std::vector<char>(kBufferSize);
   size_t used_ = 0;

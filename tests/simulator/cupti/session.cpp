@@ -94,6 +94,12 @@ void Session::api_callback(OpenCall& call, CUpti_ApiCallbackSite site) const {
 void Session::enter(OpenCall& call) {
   api_callback(call, CUPTI_API_ENTER);
   call.call.start = now();
+  if (call.kernel != nullptr && !call.nested && settings().traced_launch_ns != 0 &&
+      kinds_[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) {
+    // A sleep would take 50 us more.
+    while (now() < call.call.start + settings().traced_launch_ns) {
+    }
+  }
   call.recorded = wanted(call.call) && (!call.nested || settings().nested_driver_records);
 }
 

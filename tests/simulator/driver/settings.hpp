@@ -27,6 +27,7 @@ struct Settings {
   int64_t cupti_version = setting("CUDASIM_CUPTI_VERSION");
   int64_t cpu_growth_ns = setting("CUDASIM_CPU_GROWTH_NS");
   int64_t enable_callback_ns = setting("CUDASIM_ENABLE_CALLBACK_NS");
+  int64_t traced_launch_ns = setting("CUDASIM_TRACED_LAUNCH_NS");
   int64_t records_per_device_buffer = setting("CUDASIM_RECORDS_PER_DEVICE_BUFFER");
   int64_t throttled_gpu = setting("CUDASIM_THROTTLED_GPU", -1);
   int64_t sampling_error = setting("CUDASIM_SAMPLING_ERROR");
