@@ -15,13 +15,18 @@ constexpr size_t kChunkCapacity = 8192;
 // Each thread that has ever had an event holds a chunk, so a thread's chunks start small and
 // double.
 constexpr size_t kFirstChunkCapacity = 512;
-constexpr size_t kChunksPerWake = 16;
 
 }  // namespace
 
+// Each wake costs the job's thread a system call, and on a full host perhaps its core.
+ChunkPool::ChunkPool(SourceHost& host, size_t budget)
+    : host_(host),
+      budget_(budget),
+      chunks_per_wake_(std::clamp<size_t>(budget / kChunkCapacity / 10, 16, 64)) {}
+
 Chunk* ChunkPool::take(size_t capacity) {
   const std::lock_guard lock(mutex_);
-  if (++taken_ % kChunksPerWake == 0) host_.wake();
+  if (++taken_ % chunks_per_wake_ == 0) host_.wake();
   void* memory = nullptr;
   if (capacity == kChunkCapacity && free_ != nullptr) {
     memory = std::exchange(free_, free_->next.load());

@@ -29,7 +29,7 @@ struct alignas(8) Chunk {
 
 class ChunkPool {
  public:
-  ChunkPool(SourceHost& host, size_t budget) : host_(host), budget_(budget) {}
+  ChunkPool(SourceHost& host, size_t budget);
 
   // Null when the budget is spent.
   Chunk* take(size_t capacity);
@@ -39,6 +39,7 @@ class ChunkPool {
   SourceHost& host_;
   std::mutex mutex_;
   size_t budget_;
+  const size_t chunks_per_wake_;
   size_t taken_ = 0;
   Chunk* free_ = nullptr;
 };

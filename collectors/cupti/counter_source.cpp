@@ -1,6 +1,9 @@
 #include "collectors/cupti/counter_source.hpp"
 
+#include <unistd.h>
+
 #include <cmath>
+#include <cstdlib>
 
 #include "collectors/cupti/pm_sampler.hpp"
 
@@ -14,6 +17,19 @@ std::string_view unit_of(std::string_view metric) {
   if (metric.find(".pct") != std::string_view::npos) return "%";
   if (metric.ends_with(".per_second")) return "a second";
   return metric.find("bytes") != std::string_view::npos ? "bytes" : "";
+}
+
+// Exit handlers run in reverse order, so this stops the thread before NVIDIA's libraries destroy
+// what they have made so far.
+void stop_first_at_exit(CounterSource& source) {
+  static std::atomic<CounterSource*> latest;
+  static std::atomic<pid_t> owner;
+  latest = &source;
+  owner = getpid();
+  const int failed = std::atexit([] {
+    if (owner == getpid()) latest.load()->stop_and_wait();
+  });
+  if (failed != 0) throw std::bad_alloc();
 }
 
 }  // namespace
@@ -41,6 +57,7 @@ void CounterSource::switch_to(Demand demand) {
     context_.host.start_thread("gputape-counter", "hardware counters have stopped", [this, api] {
       const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> until_end(
           &is_running_, [](std::atomic<bool>* is_running) { *is_running = false; });
+      stop_first_at_exit(*this);
       run(*api);
     });
   } catch (const std::runtime_error& error) {
@@ -117,10 +134,17 @@ void CounterSource::tend(const PmApi& api, uint32_t device, bool is_wanted) {
                                      : context_.host.now() - read_clock(CLOCK_REALTIME);
       const auto on_sample = [&](Timed times, std::vector<double> values) {
         is_accounted_for_ = true;
+        if (!std::exchange(has_evaluated_, true)) stop_first_at_exit(*this);
         keep({{times.start + offset, times.end + offset}, device, gpu.names, std::move(values)});
       };
       if (!(is_wanted ? gpu.sampler->read(on_sample) : gpu.sampler->stop(on_sample)))
         context_.host.losses().add(LossReason::CounterOverflow, 1);
+      if (gpu.sampler->has_left_out_samples())
+        context_.host.warn(
+            "some samples of hardware counters are left out, as their times cannot be true; a "
+            "newer "
+            "CUPTI may give them all",
+            false, Topic::Counters);
       context_.host.wake();
     } else if (is_wanted) {
       if (!gpu.sampler) gpu.sampler = std::make_shared<PmSampler>(api, device, choice_.metrics);

@@ -63,6 +63,7 @@ class CounterSource final : public Source {
   // For the sampling thread.
   CounterChoice choice_;
   bool is_accounted_for_ = false;  // The window has a sample, or a warning.
+  bool has_evaluated_ = false;
   std::map<uint32_t, Gpu> gpus_;
 
   std::mutex mutex_;

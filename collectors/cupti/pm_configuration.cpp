@@ -59,6 +59,8 @@ PmConfiguration::PmConfiguration(const PmApi& api, const std::string& chip,
 
 void PmConfiguration::make_host(const std::string& chip, const uint8_t* availability) {
   auto host = PM_PARAMETERS(Profiler_Host_Initialize);
+  // The headers of 13.2 add a field, and CUPTI 12.9 refuses any size but its own.
+  host.structSize = offsetof(decltype(host), pHostObject) + sizeof(void*);
   host.profilerType = CUPTI_PROFILER_TYPE_PM_SAMPLING;
   host.pChipName = chip.c_str();
   host.pCounterAvailabilityImage = availability;

@@ -113,9 +113,11 @@ void PmSampler::give_samples(const OnSample& on_sample) {
     api_.sample_info(sample);
     const uint64_t start = sample.startTimestamp;
     const uint64_t end = sample.endTimestamp;
-    if (std::exchange(awaits_first_, false) || start >= end || start < now - kOldestSample ||
-        end > now + kSecond)
+    if (std::exchange(awaits_first_, false)) continue;
+    if (start >= end || start < now - kOldestSample || end > now + kSecond) {
+      has_left_out_samples_ = true;
       continue;
+    }
     on_sample({static_cast<Nanoseconds>(start), static_cast<Nanoseconds>(end)},
               configuration_->evaluate(data_, index));
   }

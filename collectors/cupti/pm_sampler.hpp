@@ -27,6 +27,7 @@ class PmSampler {
   bool stop(const OnSample& on_sample);
 
   [[nodiscard]] bool is_running() const { return sampling_ != nullptr; }
+  [[nodiscard]] bool has_left_out_samples() const { return has_left_out_samples_; }
   [[nodiscard]] const std::vector<std::string>& metrics() const { return configuration_->metrics; }
 
  private:
@@ -41,6 +42,7 @@ class PmSampler {
   CUpti_PmSampling_Object* sampling_ = nullptr;
   std::vector<uint8_t> data_;
   bool awaits_first_ = true;
+  bool has_left_out_samples_ = false;
 };
 
 }  // namespace gputape::cupti

@@ -54,7 +54,13 @@ StepCounter::StepCounter(SourceHost& host, SourceLinks& links, StepListener& lis
 
 bool StepCounter::needs_operators() const {
   if (!is_on_ || !chosen_.empty()) return false;
-  return has_operator_markers_ || (current_ < 2 && host_.now() - made_at_ < kLongestStartUp);
+  if (has_operator_markers_) return true;
+  if (current_ < 2) return host_.now() - made_at_ < kLongestStartUp;
+  // Steps that have stopped may have gone over to a compiled optimizer. It looks now and then.
+  constexpr int64_t kPeriod = 60 * kSecond;
+  const Nanoseconds start = start_;
+  const int64_t overdue = host_.now() - start - 2 * duration_;
+  return start != 0 && overdue > kPeriod && overdue % kPeriod < 5 * kSecond + 2 * duration_;
 }
 
 void StepCounter::under_lock(const auto& body) noexcept {

@@ -108,7 +108,7 @@ bool OpCollector::enqueue(Queue& queue, const auto& make_event, std::string_view
 void OpCollector::begin(const Op& op, Notes& notes) {
   if (stopped_.load(std::memory_order_relaxed)) return;
   notes.collector = this;
-  const std::string_view name = op.name();
+  const std::string_view name = notes.name = op.name();
   const bool is_annotation = op.is_user_annotation();
   if (is_annotation) {
     notes.step_role = links_.steps->range_began(name);
@@ -190,7 +190,7 @@ inline void OpCollector::note_caller(const Op& op, LaunchContext& context, Notes
   context.autograd_thread = op.thread();
   const bool is_node = op.is_backward_node();
   const bool is_outermost = context.is_in_outermost_operator();
-  if (is_outermost && context.open_backward_calls == 0 && op.name().starts_with(kBackwardWrapper))
+  if (is_outermost && context.open_backward_calls == 0 && notes.name.starts_with(kBackwardWrapper))
     context.is_autograd_worker = true;
   if (!context.is_autograd_worker) [[likely]]
     return;
@@ -242,7 +242,7 @@ void OpCollector::copy_args(const Op& op, bool wants_shapes, std::string& args) 
 
 void OpCollector::end(const Op& op, const Notes& notes) {
   const LaunchContext::Scope* scope = LaunchContext::of_this_thread().close(key_of(notes));
-  const std::string_view name = op.name();
+  const std::string_view name = notes.name;
   if (notes.start != 0 && !stopped_.load(std::memory_order_relaxed)) {
     Queue& queue = own_queue();
     const Nanoseconds now = std::max(notes.start, time_of(op, queue));

@@ -30,6 +30,7 @@ class OpCollector final : public Source {
     OpCollector* collector = nullptr;
     Nanoseconds start = 0;  // 0 if it is not recorded.
     uint64_t id = 0;        // Of a range that is listed as open.
+    std::string_view name;  // Asking PyTorch again would take a call and a strlen.
     Origin origin;
     uint32_t thread = 0;
     uint32_t calling_thread = 0;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -39,29 +40,40 @@ bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 void SegmentHook::add(const std::string& segment) {
   if (command_.empty()) return;
-  const int mark = open((segment + kWaiting).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-  if (mark < 0) throw std::system_error(errno, std::generic_category());
-  ::close(mark);
-  latest_ = segment;
+  unmarked_.push_back(segment);
   tend();
 }
 
+void SegmentHook::make_marks() {
+  for (; !unmarked_.empty(); unmarked_.pop_front()) {
+    const std::string path = unmarked_.front() + kWaiting;
+    const int mark = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (mark < 0) throw std::system_error(errno, std::generic_category());
+    ::close(mark);
+    latest_ = unmarked_.front();
+  }
+}
+
 void SegmentHook::tend() {
+  make_marks();
   if (!latest_.empty() && exists(latest_ + kWaiting) && !has_shell()) start_shell();
 }
 
 // The shell at work may have found the queue empty just before the last segment came.
 void SegmentHook::close() {
+  make_marks();
   if (!latest_.empty() && exists(latest_ + kWaiting)) start_shell();
 }
 
 SegmentHook::State SegmentHook::state_of(const std::string& segment) const {
   if (command_.empty()) return State::DealtWith;
-  if (exists(segment + kWaiting)) return State::Waiting;
+  if (exists(segment + kWaiting) || std::ranges::count(unmarked_, segment) != 0)
+    return State::Waiting;
   return exists(segment + kFailed) ? State::Failed : State::DealtWith;
 }
 
 void SegmentHook::forget(const std::string& segment) {
+  std::erase(unmarked_, segment);
   for (const char* mark : {kWaiting, kFailed}) unlink((segment + mark).c_str());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <system_error>
 
@@ -25,14 +26,16 @@ class SegmentHook {
   enum class State : uint8_t { DealtWith, Waiting, Failed };
   [[nodiscard]] State state_of(const std::string& segment) const;
   // The segment is being deleted.
-  static void forget(const std::string& segment);
+  void forget(const std::string& segment);
 
  private:
   [[nodiscard]] bool has_shell() const;
+  void make_marks();
   void start_shell();
 
   const std::string& command_;
   HelperProcess helper_;
+  std::deque<std::string> unmarked_;  // The disk has not yet taken their mark.
   std::string latest_;
   pid_t shell_ = 0;
   uint64_t shell_start_ticks_ = 0;

@@ -178,7 +178,7 @@ void SegmentStore::delete_old_segments(uint64_t about_to_write) {
         ++oldest;
         continue;
       }
-      SegmentHook::forget(oldest->path);
+      hook_.forget(oldest->path);
       losses_.add(LossReason::DeletedBeforeHook, 1);
       warn_(
           "segments are being deleted before the --on-segment command has dealt with them, as the "

@@ -50,6 +50,10 @@ def client() -> Any:
     return store
 
 
+# s3fs refuses a client that was made before a fork.
+os.register_at_fork(after_in_child=client.cache_clear)
+
+
 def _without_credentials(text: str) -> str:
     for name in _CREDENTIALS:
         if secret := os.environ.get(name, "").strip():

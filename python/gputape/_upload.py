@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from pathlib import Path
 
 from gputape import _store
@@ -21,8 +22,8 @@ def upload_segment(url: str, runner: str, segment: str) -> None:
     """The --on-segment command of `gputape run --upload`."""
     file = Path(segment)
     has_warned = False
-    # The folder is HOST-PID-STARTTIME. Under a launcher, the runner is on another host.
-    owners = (runner, file.parent.name.split("-")[-2])
+    # The folder is HOST-PID-DATE-TIME. Under a launcher, the runner is on another host.
+    owners = (runner, *re.findall(r"-(\d+)-\d{8}-\d{6}(?:-\d+)?$", file.parent.name))
 
     def is_taken_over() -> bool:
         return not os.path.exists(segment + WAITING)
@@ -74,10 +75,12 @@ def upload_output(folder: str, url: str) -> None:
         files = sorted(filter(Path.is_file, [output, *output.rglob("*")]))
         for file in files:
             _store.retried(functools.partial(_store.put, file, f"{url}/{file.relative_to(folder)}"))
-        if output.is_dir() and (
-            others := len(_store.sizes_under(f"{url}/{output.name}")) - len(files)
-        ):
-            tell(
-                f"warning: {url}/{output.name} also holds {others} other files, "
-                "which its readers may load too; use a new prefix"
-            )
+        # The credentials may only allow writing.
+        with contextlib.suppress(_store.StoreError):
+            if output.is_dir() and (
+                others := len(_store.sizes_under(f"{url}/{output.name}")) - len(files)
+            ):
+                tell(
+                    f"warning: {url}/{output.name} also holds {others} other files, "
+                    "which its readers may load too; use a new prefix"
+                )

@@ -1,6 +1,8 @@
 """Slow ranks and hangs in jobs that call NCCL with no PyTorch. Their waits are acted out."""
 
 import dataclasses
+import json
+from pathlib import Path
 
 import pytest
 
@@ -119,6 +121,18 @@ def test_the_absent_rank_is_named_by_its_rank_in_the_job(ranks, before):
     )
     assert (found["waiting"], found["missing"], found["number"]) == ([1], [3], before + 1)
     assert f"rank 3 did not enter AllReduce #{before + 1} of communicator 0x7" in found["text"]
+
+
+def test_a_rank_whose_recording_has_stopped_is_not_blamed(ranks):
+    assert verdict(ranks, {0: ["init 7 2 0", STUCK]}, {1: ["init 7 2 1"]})["missing"] == [1]
+    [absent] = [process for process in ranks.tape.processes() if process["rank"] == 1]
+    # The disk was too full for its last facts, so only `gputape run` could say why it stopped.
+    [segment] = Path(absent["folder"]).glob("*.tape")
+    whole = segment.read_bytes()
+    segment.write_bytes(whole[: whole.rindex(b"\x89TPB")])
+    segment.with_name("exit-status").write_text("signal 9\nthe disk is full")
+    [collective] = json.loads(ranks.tape.gputape("hang", "run", "--json").stdout)["collectives"]
+    assert collective["missing"] is None
 
 
 def test_a_process_with_no_rank_is_named_by_its_pid(ranks):

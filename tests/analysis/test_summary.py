@@ -39,6 +39,7 @@ def test_every_moment_is_busy_or_idle_for_a_reason(summary, written):
     assert {key: value for key, value in times.items() if value} == {
         "elapsed": 600,
         "span": 600,
+        "without_operator": 350,
         "busy": 290,
         "idle": 310,
         "compute": 200,

@@ -46,6 +46,8 @@ def test_a_planted_cost_is_found(tape):
     assert 0 < cost["least"] <= cost["added"] <= cost["most"]
     assert 0.7 < cost["added"] < 3
     assert f"{cost['added']:+.1%} on a step (95%" in tape.gputape("summary", tape.folder).stdout
+    other_steps = tape.gputape("summary", tape.folder, "--step-on", "work").stdout
+    assert "steps" in other_steps and "tracing" not in other_steps.replace(str(tape.folder), "")
     assert {step % 8 for step in tape.trace().steps()} == {4, 5}
 
 

@@ -79,6 +79,11 @@ def test_files_left_from_another_conversion_are_pointed_out(imported, gputape):
         assert cause in gputape("convert", one, *options).stderr
 
 
+def test_ranks_that_are_made_up_are_said_to_be(imported, gputape):
+    two = imported([kineto.call(1, 1)], [kineto.call(1, 1)])
+    assert "no rank, and is numbered 1" in gputape("convert", two, "--per-rank", "-o", "x").stderr
+
+
 def test_an_output_that_is_a_link_is_written_through(imported, gputape, tmp_path):
     recording = imported([kineto.call(1, 1)])
     (tmp_path / "latest.json").symlink_to("first.json")

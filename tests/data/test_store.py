@@ -98,6 +98,27 @@ def test_an_outage_loses_nothing_and_nor_does_a_kill(s3, build, tmp_path):
 
 
 @pytest.mark.simulator
+def test_a_rank_whose_runner_is_on_another_host_waits_out_an_outage(s3, tmp_path):
+    segment = tmp_path / f"node-7-{os.getpid()}-20261231-104527" / "000000.tape"
+    segment.parent.mkdir()
+    segment.write_text("records")
+    segment.with_suffix(".tape.waiting").touch()
+    s3.stop()
+    script = "import sys; from gputape._upload import *; upload_segment(*sys.argv[1:])"
+    command = (s3.client.interpreter, "-c", script, "s3://bucket/run", "elsewhere", segment)
+    with s3.client.environment.start(*command) as hook:
+        assert "the upload is tried again" in hook.stderr.readline()
+        s3.start()
+        assert hook.wait(timeout=120) == 0
+    assert s3.client.python("""
+        import multiprocessing
+        from gputape._store import sizes_under
+        sizes_under("s3://bucket/run")
+        with multiprocessing.get_context("fork").Pool(1) as forked:
+            result = list(forked.apply(sizes_under, ["s3://bucket/run"]).values())
+    """) == [7]
+
+
 def test_a_store_that_refuses_costs_the_job_nothing(s3, build):
     wrong = s3.client.with_variables(AWS_SECRET_ACCESS_KEY="wrong").environment.with_libraries(
         build.simulator

@@ -66,6 +66,8 @@ def test_work_has_the_launcher_that_observing_it_gives(torch_tape, mode):
     for key, step in (("inferred_ns", 49), ("without_operator_ns", ODD_STEP)):
         durations = [one["dur"] for one in light if one["args"].get("step") == step]
         assert process[key] == pytest.approx(sum(durations) * 1000)
+    counts = {one["label"]: one["count"] for one in summary(torch_tape)["processes"][0]["steps"]}
+    assert counts == {"": STEPS - len(OBSERVED), "observed": len(OBSERVED)}
     assert "has inferred operators" in tape.gputape("summary", tape.folder).stdout
 
 

@@ -83,6 +83,24 @@ def test_an_on_segment_command_that_fails_is_reported(tape):
 
 
 @qemu.needs_helper_process
+def test_a_segment_whose_mark_cannot_be_made_yet_is_kept(tape, tmp_path):
+    shipped = tmp_path / "shipped"
+    shipped.mkdir()
+    upload = f"cp -t {shlex.quote(str(shipped))}"
+    with tape.with_variables(GPUTAPE_KEEP_SIZE="20KB", GPUTAPE_ON_SEGMENT=upload).start() as job:
+        job.do("launch", 1)
+        wait_until(tape.segments)
+        mark = tape.segments()[-1].with_suffix(".tape.waiting")
+        mark.symlink_to("no folder/mark")
+        job.do("launch", 20_000)
+        wait_until(lambda: tape.written("kernel") == 20_001)
+        mark.unlink()
+        assert "cannot be started" in job.finish()
+    [process] = traces.processes(tape.gputape, shipped)
+    assert (process["counts"]["kernel"], process["losses"]) == (20_001, {})
+
+
+@qemu.needs_helper_process
 def test_the_job_never_sees_the_on_segment_command_as_its_child(tape, on_gpu, tmp_path):
     script = """
 import ctypes, os, signal, time

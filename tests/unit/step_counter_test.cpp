@@ -105,6 +105,17 @@ TEST_CASE("a marker in a capture counts at each replay") {
   CHECK(job.steps == Times{{1, 10}, {10, 20}, {20, 30}});
 }
 
+TEST_CASE("a job whose steps have stopped is watched now and then for a compiled optimizer") {
+  Job job;
+  for (const Nanoseconds time : {10, 20, 30}) job.step_optimizer(time);
+  std::vector<int64_t> watched;
+  for (int64_t second = 1; second < 130; second += 2) {
+    job.host.time = second * kSecond;
+    if (job.counter.needs_operators()) watched.push_back(second);
+  }
+  CHECK(watched == std::vector<int64_t>{61, 63, 65, 121, 123, 125});
+}
+
 TEST_CASE("a job that makes no step in half an hour no longer needs operators") {
   Job job;
   CHECK(job.counter.needs_operators());

@@ -10,6 +10,8 @@
 #include <sstream>
 #include <tuple>
 
+#include "tools/recording/ending.hpp"
+
 namespace gputape {
 namespace {
 
@@ -108,8 +110,7 @@ class AbsenceFinder {
         (process.windows.empty() || process.windows.back().span.end != segment::kMaxTime);
     const auto is_old = [](const Hole& hole) { return hole.cause == Hole::Cause::Deleted; };
     return filter_.time_range.end == Span().end && !filter_.steps && !filter_.label &&
-           !filter_.capture && !is_paused &&
-           !(process.end && process.end->kind == EndKind::Stopped) &&
+           !filter_.capture && !is_paused && ending_of(process).kind != "stopped" &&
            std::ranges::all_of(stats.holes, is_old) &&
            !stats.losses.contains(LossReason::MemoryLimit) &&
            !stats.losses.contains(LossReason::DroppedByCupti);

@@ -188,7 +188,10 @@ void Profile::begin_step(Step step, int32_t stretch, uint32_t thread) {
 
 void Profile::finish_step(const FinishedStep& step) {
   const Step& host = step.on_host;
-  const std::string label = host.label.substr(0, kLongestLabel);
+  std::string label = host.label.substr(0, kLongestLabel);
+  // Observing slows a step, which would then pass for an outlier of the job's own.
+  if (process.info.is_light && step.has_operators)
+    label += label.empty() ? "observed" : " observed";
   if (host.number > 0) time_of_later_steps_ += step.pace;
   if (!step.is_evaluation) {
     ++step_count;

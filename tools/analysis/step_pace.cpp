@@ -158,7 +158,8 @@ void StepPace::finish_first() {
   } else {
     pending.ledger.steps = 1;
   }
-  listener_.on_finished({std::move(step), pace, std::move(pending.ledger), false, last_finish_});
+  listener_.on_finished({std::move(step), pace, std::move(pending.ledger), false, last_finish_,
+                         pending.has_operators});
 }
 
 // On other streams, a step's last work may start after the next one's first.

@@ -22,6 +22,7 @@ struct FinishedStep {
   Ledger ledger;
   bool is_evaluation = false;  // Taken out of the step with its number.
   Nanoseconds finished_at = 0;
+  bool has_operators = false;
 };
 
 // Follows steps from their marker to the end of their work, and takes out what is no part of them.

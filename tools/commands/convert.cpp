@@ -84,6 +84,9 @@ void keep_one_for_each_rank(Recording& recording) {
   const bool has_ranks = recording.processes.front().info.rank != kNoRank;
   std::map<int64_t, ProcessRecording> kept;
   for (ProcessRecording& process : recording.processes) {
+    if (!has_ranks && recording.processes.size() > 1)
+      tell(fmt::format("note: {} has no rank, and is numbered {} by its start", process.label(),
+                       kept.size()));
     if (!has_ranks) process.info.rank = std::ssize(kept);
     const int64_t rank = process.info.rank;
     if (rank != kNoRank && !kept.contains(rank)) {

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <filesystem>
+#include <random>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -58,7 +59,8 @@ OutputFile::OutputFile(std::string path, bool gzip)
     file_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     target_ = without_links(path_);
-    temporary_path_ = target_ + ".partial-" + std::to_string(getpid());
+    // Not by the pid, which a container has again after a kill has left such a file.
+    temporary_path_ = target_ + ".partial-" + std::to_string(std::random_device()());
     signal_cleanup::uninterrupted([&] {
       signal_cleanup::add(temporary_path_);
       file_ = ::open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -85,8 +87,12 @@ void OutputFile::fail() const {
 void OutputFile::consume(std::vector<char>& buffer, size_t used) {
   constexpr uint64_t kBytesWorthAThread = 1'000'000;
   const bool becomes_large = size() - used < kBytesWorthAThread && size() >= kBytesWorthAThread;
-  if (becomes_large && threads_for(2, 2) == 2)
-    write_behind_ = std::make_unique<WriteBehind>([this](std::string_view bytes) { store(bytes); });
+  try {
+    if (becomes_large && threads_for(2, 2) == 2)
+      write_behind_ =
+          std::make_unique<WriteBehind>([this](std::string_view bytes) { store(bytes); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): this thread then writes.
+  }
   write_behind_ ? write_behind_->take(buffer, used) : store({buffer.data(), used});
 }
 

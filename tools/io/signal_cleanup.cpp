@@ -28,6 +28,7 @@ std::atomic<int> fatal_signal{0};
 void die_of(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);
+  _exit(128 + signal);  // A container's first process does not die of it.
 }
 
 void on_signal(int signal) {

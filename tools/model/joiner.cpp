@@ -98,7 +98,7 @@ void Joiner::take_unjoined(const LoadedBlock& block, const Item& item) {
     const auto sample = block.record<CounterSample>(item);
     sink.on_counter({sample.name.view, sample.unit.view, sample.device, item.start, sample.value,
                      item.end - item.start});
-  } else if (item.kind == UntracedStep::kKind) {
+  } else if (item.kind == UntracedStep::kKind && context_.process.found_steps.empty()) {
     const auto step = block.record<UntracedStep>(item);
     sink.on_untraced_step({static_cast<int64_t>(step.number), times, std::string(step.label.view)});
   } else if (item.kind == Overhead::kKind && context_.is_chosen(block, item)) {

@@ -43,7 +43,8 @@ struct Memory {
   uint64_t used = 0;
 };
 
-// All four are nanoseconds.
+// All four are nanoseconds. The last three have CUDA 13's numbers. In 12.9 those are settings of
+// power smoothing, so a value counts only if it has the type of a time.
 constexpr uint32_t kPowerCapField = 74;
 constexpr uint32_t kSoftwareThermalField = 269;
 constexpr uint32_t kHardwareThermalField = 270;

@@ -140,7 +140,7 @@ class Poller {
       {
         const std::scoped_lock lock(mutex_);
         gpu.reports_errors() ? void(++listening_gpus_)
-                             : note(has_noted_lack_,
+                             : note(has_noted_no_events_,
                                     "XID errors are not recorded: NVML gives no events here; look "
                                     "for them in the kernel log");
       }
@@ -158,6 +158,7 @@ class Poller {
   std::list<Client> clients_;                   // Only serve() adds and removes them.
   std::map<std::string, int64_t> answered_at_;  // By UUID.
   size_t listening_gpus_ = 0;
+  bool has_noted_no_events_ = false;
   bool has_noted_lack_ = false;
   bool has_noted_gap_ = false;
 };
