@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <vector>
@@ -20,11 +21,22 @@ void hold_closed_streams() {
   }
 }
 
+// A reader frees and allocates a few megabytes for each block, and glibc would hand those back to
+// Linux each time, to be faulted in again.
+void keep_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread exists yet.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
   using namespace gputape;
   hold_closed_streams();
+  keep_freed_memory();
   try {
     const std::vector<Command> commands = {
         run_command(),    convert_command(), info_command(),   summary_command(),

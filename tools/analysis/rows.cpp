@@ -1,7 +1,6 @@
 #include "tools/analysis/rows.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <optional>
 #include <span>
 #include <utility>
@@ -106,6 +105,7 @@ Row& Rows::row_of_range(std::string_view name) {
     if (const auto row = rows_.extract(variant)) all.add(row.mapped());
   }
   variants_.erase(masked);
+  recent_ = {};
   return row_named(masked) = all;
 }
 
@@ -113,28 +113,16 @@ std::string Row::shown_name(Grouping grouping) const {
   return grouping == Grouping::Kernel ? readable_name(name) : name;
 }
 
+// Many events share the very bytes of their name, whose address then spares hashing them.
 Row& Rows::row_named(std::string_view name) {
-  if (name.empty() && none_ != nullptr) return *none_;
   if (name.empty()) name = kNone;
-  if (const auto found = rows_.find(name); found != rows_.end()) {
-    if (name == kNone) none_ = &found->second;
-    return found->second;
-  }
+  const uint64_t mixed = reinterpret_cast<uintptr_t>(name.data()) * 0x9e3779b97f4a7c15;
+  auto*& recent = recent_[(mixed >> 32) % recent_.size()];
+  if (recent != nullptr && recent->first == name) return recent->second;
+  if (const auto found = rows_.find(name); found != rows_.end()) return (recent = &*found)->second;
   if (rows_.size() >= limit_ || name_bytes_ >= most_name_bytes()) fold_smaller_half();
   name_bytes_ += name.size();
   return rows_[std::string(name)];
-}
-
-// Hashing a long name for each launch would cost a tenth of the whole analysis.
-Row& Rows::row_of_kernel(const WorkEvent& work) {
-  static std::atomic<uint64_t> last_generation{0};
-  KernelTraits& traits = traits_of(work);
-  if (generation_ == 0 || traits.rows_generation != generation_) {
-    traits.row = &row_named(work.name);
-    if (generation_ == 0) generation_ = ++last_generation;
-    traits.rows_generation = generation_;
-  }
-  return *traits.row;
 }
 
 // The name of a kernel from templates can take kilobytes.
@@ -153,8 +141,7 @@ void Rows::fold_smaller_half() {
   rows_[std::string(kOthers)].add(others);
   variants_.clear();
   has_folded_ = true;
-  generation_ = 0;
-  none_ = nullptr;
+  recent_ = {};
 }
 
 std::string_view Rows::part_of(const Site* site) const {
@@ -182,7 +169,7 @@ void Rows::add_work(const WorkEvent& work, WorkClass kind) {
   const Launcher* launcher = work.launcher;
   switch (grouping_) {
     case Grouping::Kernel:
-      return row_of_kernel(work).add(work);
+      return row_named(work.name).add(work);
     case Grouping::Step:
       return row_named(work.step != kNoStep ? std::to_string(work.step) : "").add(work);
     case Grouping::Op:

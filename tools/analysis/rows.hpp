@@ -113,7 +113,6 @@ class Rows {
   };
 
   Row& row_named(std::string_view name);
-  Row& row_of_kernel(const WorkEvent& work);
   Row& row_of_range(std::string_view name);
   [[nodiscard]] size_t most_name_bytes() const;
   void add_by_shape(const WorkEvent& work);
@@ -124,13 +123,12 @@ class Rows {
   size_t limit_;
   size_t name_bytes_ = 0;
   bool has_folded_ = false;
-  Row* none_ = nullptr;  // Most work of a job without operators comes here.
   uint64_t work_count_ = 0;
-  uint64_t generation_ = 0;  // Unique among all Rows. It is 0 again once a row has gone.
   // The names of ranges that differ only in their numbers. Once they are too many, they share a
   // row.
   std::unordered_map<std::string, std::vector<std::string>> variants_;
   std::unordered_map<std::string, Row, Hash, std::equal_to<>> rows_;
+  std::array<std::pair<const std::string, Row>*, 128> recent_{};  // Cleared when a row goes.
 };
 
 }  // namespace gputape

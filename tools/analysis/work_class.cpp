@@ -1,6 +1,7 @@
 #include "tools/analysis/work_class.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "tools/analysis/communication_kernels.hpp"
 
@@ -16,6 +17,20 @@ std::string outside_brackets(std::string_view name) {
     if (depth > 0 && (letter == '>' || letter == ')')) --depth;
   }
   return outside;
+}
+
+// Each block names its kernels again, and so does each rank.
+const KernelTraits& remembered_traits_of(const std::string& kernel) {
+  constexpr size_t kMostBytes = 2'000'000;
+  thread_local std::unordered_map<std::string, KernelTraits> known;
+  thread_local size_t bytes = 0;
+  if (const auto found = known.find(kernel); found != known.end()) return found->second;
+  if (bytes > kMostBytes) {
+    known.clear();
+    bytes = 0;
+  }
+  bytes += kernel.size() + sizeof(KernelTraits);
+  return known[kernel] = KernelTraits::of(kernel);
 }
 
 }  // namespace
@@ -47,8 +62,8 @@ KernelTraits KernelTraits::of(std::string_view kernel, std::span<const std::stri
 
 KernelTraits& traits_of(const WorkEvent& work, std::span<const std::string> own) {
   return work.memo.get<KernelTraits>([&] {
-    return work.kernel != nullptr ? KernelTraits::of(work.name, own)
-                                  : KernelTraits{WorkClass::Copy, {}};
+    if (work.kernel == nullptr) return KernelTraits{WorkClass::Copy, {}};
+    return own.empty() ? remembered_traits_of(work.name) : KernelTraits::of(work.name, own);
   });
 }
 

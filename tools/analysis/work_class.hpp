@@ -11,8 +11,6 @@ namespace gputape {
 
 enum class WorkClass : uint8_t { Compute, Communication, Copy };
 
-struct Row;
-
 // What the name of a kernel says.
 struct KernelTraits {
   // `own`: parts of the names of the user's communication kernels.
@@ -20,12 +18,10 @@ struct KernelTraits {
 
   WorkClass kind = WorkClass::Compute;
   std::string operation;  // "AllReduce", or empty. Ranks may differ in the rest of the name.
-  // The rest are for the sink to set.
+  // These three are for the sink to set.
   uint32_t cost_index = 0;
   uint32_t times_number = 0;
   std::string short_name{};
-  Row* row = nullptr;
-  uint64_t rows_generation = 0;  // Of the Rows that hold it.
 };
 
 // Worked out once for all the work that shares its memo.

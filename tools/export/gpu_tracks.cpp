@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <optional>
-
 #include "tools/export/slice_types.hpp"
 #include "tools/recording/stored_args.hpp"
 #include "writers/records/vocabulary.hpp"
@@ -14,11 +12,10 @@ namespace {
 // Kineto's offset for the track of a stream's waits.
 constexpr uint32_t kWaitTrackOffset = 1'000'000;
 
-// Bytes a nanosecond are GB/s.
-std::optional<double> bandwidth_of(const WorkEvent& work) {
-  if (work.kernel != nullptr || work.times.end == work.times.start) return std::nullopt;
+// Bytes a nanosecond are GB/s. It is 0 where it is unknown.
+double bandwidth_of(const WorkEvent& work) {
+  if (work.kernel != nullptr || work.times.end == work.times.start) return 0;
   const uint64_t bytes = work.copy != nullptr ? work.copy->bytes : work.memset->bytes;
-  if (bytes == 0) return std::nullopt;
   return static_cast<double>(bytes) / static_cast<double>(work.times.end - work.times.start);
 }
 
@@ -61,8 +58,8 @@ GpuTracks::Stream& GpuTracks::enqueue(const WorkEvent& work) {
 }
 
 void GpuTracks::count_bandwidth(const WorkEvent& work) {
-  const std::optional<double> bandwidth = work.copy != nullptr ? bandwidth_of(work) : std::nullopt;
-  if (!bandwidth) return;
+  const double bandwidth = work.copy != nullptr ? bandwidth_of(work) : 0;
+  if (bandwidth == 0) return;
   Gpu& owner = gpu(work.record.device);
   const CopyDirection direction = work.copy->direction;
   auto counter = owner.bandwidth.find(direction);
@@ -73,7 +70,7 @@ void GpuTracks::count_bandwidth(const WorkEvent& work) {
                   .try_emplace(direction, Counter(canvas_, owner.tracks.add_counter(name, "GB/s")))
                   .first;
   }
-  counter->second.add(work.times.start, work.times.end, *bandwidth);
+  counter->second.add(work.times.start, work.times.end, bandwidth);
 }
 
 void GpuTracks::count(const WorkEvent& work) {
@@ -95,8 +92,8 @@ void GpuTracks::add(const WorkEvent& work) {
   add_launcher(work, slice);
   if (work.ranges && !process_.is_imported()) slice.add(range_details(stream, *work.ranges));
   slice.args.add(Key::GraphNode, static_cast<int64_t>(work.record.graph_node));
-  if (const std::optional<double> bandwidth = bandwidth_of(work))
-    slice.args.add_bandwidth(*bandwidth);
+  if (const double bandwidth = bandwidth_of(work); bandwidth != 0)
+    slice.args.add_bandwidth(bandwidth);
   const RecentCall* call = work.launch.call;
   stream.annotations.cover(work.ranges, call != nullptr ? call->thread : 0,
                            call != nullptr ? call->start : 0, slice);

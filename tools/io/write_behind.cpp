@@ -7,6 +7,8 @@ namespace {
 
 // Enough to keep the writer busy while the caller loads a block of records.
 constexpr size_t kMostWaiting = 16;
+// Waking the other thread for each buffer would take a twentieth of the whole time.
+constexpr size_t kBuffersPerWake = 6;
 
 }  // namespace
 
@@ -29,16 +31,17 @@ void WriteBehind::wait_until_at_most(size_t waiting, std::unique_lock<std::mutex
 
 void WriteBehind::take(std::vector<char>& buffer, size_t used) {
   std::unique_lock lock(mutex_);
-  wait_until_at_most(kMostWaiting - 1, lock);
+  if (failure_ || waiting_.size() == kMostWaiting)
+    wait_until_at_most(kMostWaiting - kBuffersPerWake, lock);
   if (spare_.empty()) spare_.emplace_back(buffer.size());
   waiting_.push_back({std::exchange(buffer, std::move(spare_.back())), used});
   spare_.pop_back();
-  lock.unlock();
-  changed_.notify_one();
+  if (waiting_.size() == kBuffersPerWake) changed_.notify_one();
 }
 
 void WriteBehind::wait_until_written() {
   std::unique_lock lock(mutex_);
+  changed_.notify_one();
   wait_until_at_most(0, lock);
 }
 
@@ -58,7 +61,8 @@ void WriteBehind::run() {
       if (!lock) lock.lock();
       failure_ = std::current_exception();
     }
-    changed_.notify_one();
+    if (failure_ || waiting_.empty() || waiting_.size() == kMostWaiting - kBuffersPerWake)
+      changed_.notify_one();
   }
 }
 

@@ -1,6 +1,6 @@
 #include "tools/model/join.hpp"
 
-#include <list>
+#include <atomic>
 #include <mutex>
 #include "tools/io/parallel.hpp"
 #include "tools/model/joiner.hpp"
@@ -12,34 +12,29 @@ constexpr uint64_t kRecordsPerProgress = 16384;
 // Each holds one process's blocks and recent calls, and together they must stay under 256 MB.
 constexpr size_t kMostThreads = 3;
 
-// The processes that one thread reads, one after another.
-struct Share {
-  Symbolizer symbolizer;
-  std::list<Joiner> joiners;
-};
-
 }  // namespace
 
 std::vector<ReadStats> join(const Recording& recording, const Filter& filter,
                             const SinkFor& sink_for, const OnProgress& on_progress) {
   std::vector<ReadStats> stats(recording.processes.size());
-  std::vector<Share> shares(threads_for(stats.size(), kMostThreads));
+  std::vector<Selection> selections;
+  std::vector<EventSink*> sinks;
   uint64_t total = 0;
-  for (size_t index = 0; index < stats.size(); ++index) {
-    const ProcessRecording& process = recording.processes[index];
-    Share& share = shares[index % shares.size()];
-    share.joiners.emplace_back(process, recording.base_time,
-                               Selection(process, recording.base_time, filter), sink_for(process),
-                               stats[index], share.symbolizer);
-    total += share.joiners.back().records().records_to_read();
+  for (const ProcessRecording& process : recording.processes) {
+    sinks.push_back(&sink_for(process));
+    const Selection& selection = selections.emplace_back(process, recording.base_time, filter);
+    ReadStats unused;
+    total += RecordStream(process, recording.base_time, selection, unused, {}).records_to_read();
   }
 
   std::mutex progress;
   uint64_t done = 0;
-  in_parallel(shares.size(), [&](size_t thread) {
-    for (std::list<Joiner>& joiners = shares[thread].joiners; !joiners.empty();
-         joiners.pop_front()) {
-      Joiner& joiner = joiners.front();
+  std::atomic<size_t> next{0};
+  in_parallel(threads_for(stats.size(), kMostThreads), [&](size_t /*thread*/) {
+    Symbolizer symbolizer;
+    for (size_t index = next++; index < stats.size(); index = next++) {
+      Joiner joiner(recording.processes[index], recording.base_time, std::move(selections[index]),
+                    *sinks[index], stats[index], symbolizer);
       for (uint64_t counted = 0; joiner.advance();) {
         if (joiner.records().records_read() < counted + kRecordsPerProgress || !on_progress)
           continue;

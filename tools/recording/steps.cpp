@@ -1,7 +1,6 @@
 #include "tools/recording/steps.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "tools/recording/stored_args.hpp"
 
@@ -28,15 +27,6 @@ std::vector<Step> steps_in(const ProcessRecording& process, const BlockEntry& en
 }
 
 }  // namespace
-
-std::optional<int64_t> step_number(const Range& range) {
-  if (range.step != 0 && range.step <= INT64_MAX) return static_cast<int64_t>(range.step - 1);
-  if (!range.name.view.starts_with(kStepPrefix)) return std::nullopt;
-  const std::string_view digits = range.name.view.substr(kStepPrefix.size());
-  int64_t number = -1;
-  const bool is_number = std::from_chars(digits.begin(), digits.end(), number).ptr == digits.end();
-  return is_number && number >= 0 && number < INT64_MAX ? std::optional(number) : std::nullopt;
-}
 
 Step step_of(const Range& range, Timed times) {
   Step step{step_number(range).value_or(kNoStep), times,

@@ -7,6 +7,7 @@
 
 #include "common/capture.hpp"
 #include "tools/recording/recording.hpp"
+#include "writers/records/step_number.hpp"
 
 namespace gputape {
 
@@ -19,8 +20,6 @@ struct Step {
   bool unfinished = false;
 };
 
-// Of a ProfilerStep#N, whether we counted it or it was imported.
-std::optional<int64_t> step_number(const Range& range);
 Step step_of(const Range& range, Timed times);
 
 Step found_step(const ProcessRecording& process, Nanoseconds base_time, size_t number);

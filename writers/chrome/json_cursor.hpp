@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -29,13 +30,14 @@ struct JsonCursor {
     at += text.size();
     return *this;
   }
-  JsonCursor& operator<<(int64_t number) {
-    if (number >= 0) return *this << static_cast<uint64_t>(number);
-    *at++ = '-';
-    return *this << 0 - static_cast<uint64_t>(number);
+  [[gnu::always_inline]] JsonCursor& operator<<(int64_t number) {
+    if (number < 0) *at++ = '-';
+    return *this << (number < 0 ? 0 - static_cast<uint64_t>(number)
+                                : static_cast<uint64_t>(number));
   }
-  JsonCursor& operator<<(uint64_t number) {
+  [[gnu::always_inline]] JsonCursor& operator<<(uint64_t number) {
     constexpr uint64_t kGroup = 100'000'000;
+    if (number < 10) return put(number, 1);
     if (number < kGroup) return first_group(number);
     const uint64_t upper = number / kGroup;
     upper < kGroup ? first_group(upper)
@@ -43,7 +45,7 @@ struct JsonCursor {
     return put(digits_of(number % kGroup), 8);
   }
   // As microseconds, with all three decimals.
-  JsonCursor& time(Nanoseconds time) {
+  [[gnu::always_inline]] JsonCursor& time(Nanoseconds time) {
     const auto nanoseconds = static_cast<uint64_t>(time);
     const auto fraction = static_cast<uint32_t>(nanoseconds % 1000);
     *this << nanoseconds / 1000 << ".";
@@ -59,6 +61,9 @@ struct JsonCursor {
  private:
   static_assert(std::endian::native == std::endian::little);
 
+  static constexpr std::array<uint32_t, 9> kPowersOfTen = {
+      1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
+
   // Eight decimal digits, one to a byte. Each line halves all lanes of the word at once, and
   // divides by a multiplication that is exact for what a lane can hold.
   static uint64_t digits_of(uint64_t number) {
@@ -69,10 +74,11 @@ struct JsonCursor {
     return tens | (twos - 10 * tens) << 8;
   }
 
-  JsonCursor& first_group(uint64_t number) {
-    const uint64_t digits = digits_of(number);
-    const int zeros = std::countr_zero(digits | uint64_t{1} << 56) / 8;
-    return put(digits >> 8 * zeros, 8 - zeros);
+  // Counted apart from the digits, so that what follows need not wait for those.
+  [[gnu::always_inline]] JsonCursor& first_group(uint64_t number) {
+    const int at_least = static_cast<int>(std::bit_width(number)) * 1233 >> 12;  // Times log10(2).
+    const int count = at_least + (number >= kPowersOfTen[at_least] ? 1 : 0);
+    return put(digits_of(number) >> 8 * (8 - count), count);
   }
 
   JsonCursor& put(uint64_t digits, int count) {

@@ -12,6 +12,12 @@
 namespace gputape::chrome {
 namespace {
 
+constexpr auto kIsPlain = [] {
+  std::array<bool, 256> is_plain{};
+  for (size_t byte = ' '; byte <= '~'; ++byte) is_plain[byte] = byte != '"' && byte != '\\';
+  return is_plain;
+}();
+
 // NOLINTBEGIN(misc-no-recursion): whoever makes a Value bounds its depth.
 struct ValueAppender {
   void operator()(std::nullptr_t) const { json += "null"; }
@@ -58,11 +64,9 @@ void append_members(std::string& json, const Members& members, Spacing spacing) 
 // NOLINTEND(misc-no-recursion)
 
 void append_string(std::string& json, std::string_view text) {
-  const auto is_plain = [](char letter) {
-    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-  };
+  const auto is_plain = [](char letter) { return kIsPlain[static_cast<uint8_t>(letter)]; };
   json += '"';
-  if (std::ranges::all_of(text, is_plain)) {
+  if (std::all_of(text.begin(), text.end(), is_plain)) {
     json += text;
   } else {
     for (const char letter : valid_utf8(text)) {

@@ -4,23 +4,13 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <array>
 #include <new>
 #include <stdexcept>
-#include <utility>
 
 namespace gputape::segment {
 namespace {
 
-// A column either repeats at length or has no matches worth finding, so the search takes strides.
-// That would turn off the entropy coding of literals, which is what shrinks the magnitudes.
-constexpr auto kCompression = std::to_array<std::pair<ZSTD_cParameter, int>>({
-    {ZSTD_c_compressionLevel, 1},
-    {ZSTD_c_minMatch, 7},
-    {ZSTD_c_targetLength, 5},
-    {ZSTD_c_literalCompressionMode, 1},
-    {ZSTD_c_checksumFlag, 1},
-});
+constexpr int kCompressionLevel = 1;
 // zstd starts new entropy tables at a flush. Smaller columns do not repay their own.
 constexpr size_t kOwnEntropyTablesFrom = 256;
 
@@ -35,6 +25,15 @@ size_t checked(size_t result) {
 constexpr ZSTD_customMem kFromOperatorNew = {
     [](void* /*state*/, size_t size) { return operator new(size, std::nothrow); },
     [](void* /*state*/, void* memory) { operator delete(memory); }, nullptr};
+
+// A column of numbers either repeats at length or has no matches worth finding, so the search takes
+// strides, unless the block is largely text. Strides would turn off the entropy coding of literals,
+// which is what shrinks the magnitudes. 0 is a parameter's default.
+void choose_search(ZSTD_CCtx* compressor, bool is_largely_text) {
+  checked(ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, is_largely_text ? 0 : 7));
+  checked(ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, is_largely_text ? 0 : 5));
+  checked(ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, 1));
+}
 
 bool only_zeros(std::string_view column) {
   return column.empty() || (column[0] == '\0' && column.starts_with(column.substr(1)));
@@ -70,8 +69,8 @@ BlockEncoder::BlockEncoder(size_t rows_when_full)
     : rows_when_full_(std::min(rows_when_full, kRowsWhenFull)),
       compressor_(ZSTD_createCCtx_advanced(kFromOperatorNew)) {
   if (!compressor_) throw std::bad_alloc();
-  for (const auto& [parameter, value] : kCompression)
-    checked(ZSTD_CCtx_setParameter(compressor_.get(), parameter, value));
+  checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel));
+  checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1));
 }
 
 std::vector<uint32_t> BlockEncoder::threads() const {
@@ -103,6 +102,7 @@ SealedBlock BlockEncoder::seal(ClockPair now) {
 
   size_t payload_size = 0;
   for (const std::string_view piece : pieces) payload_size += piece.size();
+  choose_search(compressor_.get(), texts_.bytes().size() > payload_size / 5);
   SealedBlock block{.header = {}, .compressed = compress(pieces, payload_size)};
   block.header.flags = flags_;
   block.header.records = records_;

@@ -9,6 +9,8 @@
 #include "tools/import/kineto/gpu_records.hpp"
 #include "tools/import/kineto/header.hpp"
 
+#include "writers/records/step_number.hpp"
+
 namespace gputape::kineto {
 namespace {
 
@@ -50,7 +52,14 @@ void EventImporter::store(const Record& record) {
     }
   }
   encoder_.add(record);
-  if (encoder_.full()) sink_(encoder_.seal({}));
+  if (encoder_.full()) seal();
+}
+
+// The flag spares readers their search for steps that nothing marks.
+void EventImporter::seal() {
+  segment::SealedBlock block = encoder_.seal({});
+  if (std::exchange(holds_step_, false)) block.header.flags |= segment::kHoldsSteps;
+  sink_(std::move(block));
 }
 
 void EventImporter::add_gpu_work(Event& event, auto work) {
@@ -97,7 +106,7 @@ void EventImporter::add(Event& event) {
 void EventImporter::finish() {
   for (const auto& [thread, name] : tracks_.thread_names()) store(ThreadName{thread, name});
   if (omissions_.events() != 0) store(Loss{{}, LossReason::NotImported, omissions_.events()});
-  if (!encoder_.empty()) sink_(encoder_.seal({}));
+  if (!encoder_.empty()) seal();
 }
 
 // The capitalised categories are those of 2021.
@@ -220,6 +229,7 @@ void EventImporter::add_range(Event& event, RangeKind kind) {
   }
   event.args.drop({"Ev Idx"});
   range.args = event.args.rest();
+  holds_step_ = holds_step_ || (kind != RangeKind::Mark && range.has_times() && step_number(range));
   store(range);
 }
 

@@ -45,11 +45,13 @@ class EventImporter {
   void note_context(uint32_t context, uint32_t device);
   template <class Record>
   void store(const Record& record);
+  void seal();
 
   Tracks& tracks_;
   Omissions& omissions_;
   BlockSink sink_;
   segment::BlockEncoder encoder_;
+  bool holds_step_ = false;  // Of the block being built.
   std::map<uint32_t, uint32_t> device_of_context_;
   std::map<uint32_t, int64_t> memory_in_use_;  // By device.
   uint64_t records_ = 0;
