@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "collectors/core/descriptors.hpp"
+#include "collectors/core/sanitizers.hpp"
 #include "collectors/core/wakeup.hpp"
 
 namespace gputape::telemetry {
@@ -48,7 +49,8 @@ void TelemetrySource::switch_to(Demand /*demand*/) {
 
 void TelemetrySource::run() {
   // The job could otherwise close the socket, and its children would keep it open after a crash.
-  if (!use_own_descriptors())
+  // Under ThreadSanitizer, none of our threads has descriptors of its own.
+  if (!use_own_descriptors() && !job_has_thread_sanitizer())
     return give_up("this kernel gives a thread no descriptors of its own");
   try {
     for (int pollers = 0; pollers < kMostPollers && !is_stopped_; ++pollers) {
