@@ -28,8 +28,9 @@ def samples_in(path):
 
 
 @pytest.fixture
-def watch(bare, build):
-    return lambda *words, **options: bare.start(build.gputape, "watch", *words, **options)
+def watch(host, build):
+    """Its server is in Python, which loads our reader, and so needs any sanitizer's runtime."""
+    return lambda *words, **options: host.start(build.gputape, "watch", *words, **options)
 
 
 @pytest.fixture
@@ -167,6 +168,7 @@ def test_a_hang_is_saved(tape, watch, tmp_path):
 
 
 @pytest.mark.simulator
+@pytest.mark.no_tsan("the sampler is off, as it cannot have descriptors of its own")
 def test_a_real_job_shows_its_slow_rank_cause_and_memory(torch_tape, watch, tmp_path):
     job = torch_tape.with_gpus(2)
     with watch("run", "--metrics-file", "metrics") as watching:
@@ -190,8 +192,8 @@ def test_a_real_job_shows_its_slow_rank_cause_and_memory(torch_tape, watch, tmp_
         (["--listen", "nowhere"], "expected PORT or HOST:PORT"),
     ],
 )
-def test_a_mistake_gets_its_cause(gputape, finished, words, message):
-    assert message in gputape("watch", finished, *words, status=2).stderr
+def test_a_mistake_gets_its_cause(host, build, finished, words, message):
+    assert message in host.run(build.gputape, "watch", finished, *words, status=2).stderr
 
 
 def test_it_goes_on_while_run_is_between_two_processes(cuda, build, watch, tmp_path):

@@ -81,6 +81,7 @@ def test_each_planted_stall_has_its_cause(job, loop):
 
 @pytest.mark.pinned_torch
 @pytest.mark.parametrize("loop", LOOPS)
+@pytest.mark.no_tsan("the sampler is off, as it cannot have descriptors of its own")
 def test_a_sync_is_charged_for_the_launches_that_follow_it(job, loop):
     job.traced("stalls.py", loop, "sync")
     rows, idle, _ = idle_rows(job, "2:22")

@@ -27,7 +27,8 @@ size_t values_below_interval(size_t count) {
   size_t below = 0;
   for (double tail = chance;; ++below) {
     chance *= static_cast<double>(count - below) / static_cast<double>(below + 1);
-    if ((tail += chance) > 0.025) return below;
+    tail += chance;
+    if (tail > 0.025) return below;
   }
 }
 

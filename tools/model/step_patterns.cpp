@@ -56,7 +56,8 @@ void StepPatterns::match_thread(std::span<StepCall* const> calls) {
   for (const StepCall* call : calls) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + call->name;
   const auto is_observed = [](const StepCall* call) { return was_observed(call->launcher.get()); };
   if (!patterns_.contains(hash) && std::ranges::any_of(calls, is_observed)) {
-    if ((places_ += calls.size()) > kMostPlaces) {
+    places_ += calls.size();
+    if (places_ > kMostPlaces) {
       patterns_.clear();
       places_ = calls.size();
     }
