@@ -16,6 +16,11 @@
 #include "collectors/core/standard_error.hpp"
 #include "inject/entry/job_environment.hpp"
 
+// glibc's other name for clone(). ThreadSanitizer takes a call of clone() for a fork, even with
+// CLONE_VM, and then ignores the locks of every thread that the job starts afterwards.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __clone(int (*run)(void*), void* stack, int flags, void* argument, ...);
+
 namespace gputape {
 namespace {
 
@@ -76,7 +81,7 @@ pid_t HelperProcess::run(const char* script, std::vector<std::string> words) {
   // spawned by a go-between that shares our memory, signals nothing, and ends at once.
   std::vector<char> stack(kStackSize);
   const pid_t go_between =
-      clone(spawn_and_leave, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
+      __clone(spawn_and_leave, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
   const int error = go_between < 0 ? errno : launch.error;
   if (go_between > 0) waitpid(go_between, nullptr, __WCLONE);
   posix_spawnattr_destroy(&launch.attributes);
