@@ -111,6 +111,7 @@ def test_the_launcher_stops_and_continues_with_its_job(tape, command, number, ta
             os.killpg(launcher.pid, signal.SIGKILL)
 
 
+@pytest.mark.no_tsan("TSan writes a file of its own as it starts")
 def test_a_limit_on_file_size_does_not_keep_the_job_from_starting(tape, build):
     run = (build.gputape, "run", "-o", tape.folder, "--", "echo", "ran")
     done = tape.untraced.run("sh", "-c", 'ulimit -f 0; exec "$@" 2>log', "sh", *run)
