@@ -296,6 +296,8 @@ def replay(build: BuildFolder, host: Environment, tmp_path: Path) -> Callable[..
         folder, script = tmp_path / "replayed", tmp_path / "script"
         host.run(sys.executable, ROOT / "tests/simulator/replay.py", trace, "-o", script)
         run = (build.gputape, "run", "-o", folder, "--trace", "+api-all", *options, "--")
+        # The player does not wait for an encoder that a crowded machine holds up.
+        variables = {"GPUTAPE_MEMORY_LIMIT": "2GB"} | variables
         simulator = host.with_libraries(build.simulator).with_variables(**variables)
         simulator.run(*run, build.simulator / "replay", script, *player_options)
         return folder

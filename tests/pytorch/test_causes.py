@@ -7,6 +7,8 @@ from collections import Counter
 
 import pytest
 
+from tests.support.torch_jobs import python_path
+
 LOOPS = ["plain", "trainer", "lightning"]
 NAMES = {
     "data_loader": "DataLoader",
@@ -21,7 +23,7 @@ NAMES = {
 def job(torch_tape, trainer_packages):
     # The GPU is the slower side, even on a crowded machine.
     return torch_tape.with_gpus(1).with_variables(
-        PYTHONPATH=trainer_packages, HF_HUB_OFFLINE=1, CUDASIM_GEMM_NS=20_000_000
+        PYTHONPATH=python_path(trainer_packages), HF_HUB_OFFLINE=1, CUDASIM_GEMM_NS=20_000_000
     )
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.pytorch.launches import as_gputape_says, as_torch_profiler_saw, count_by
 from tests.support import traces
-from tests.support.torch_jobs import SCRIPTS
+from tests.support.torch_jobs import SCRIPTS, python_path
 
 STACKS = "+python,+modules"
 STEPS = range(4)
@@ -139,7 +139,9 @@ def test_replicas_have_the_paths_of_their_originals(torch_tape):
 
 @pytest.mark.pinned_torch
 def test_hugging_faces_trainer(torch_tape, trainer_packages):
-    trainer = torch_tape.with_gpus(1).with_variables(PYTHONPATH=trainer_packages, HF_HUB_OFFLINE=1)
+    trainer = torch_tape.with_gpus(1).with_variables(
+        PYTHONPATH=python_path(trainer_packages), HF_HUB_OFFLINE=1
+    )
     [(ours, theirs, by_range)] = run_both(trainer, "trainer.py")
     check_against_torch_profiler(ours, theirs)
     check_ranges(by_range, theirs)

@@ -20,6 +20,11 @@ SCRIPTS = ROOT / "tests" / "pytorch" / "scripts"
 TIMEOUT = 600
 
 
+def python_path(*folders: Path) -> str:
+    """With the sitecustomize that every job of PyTorch's needs for a sure exit."""
+    return ":".join(map(str, (*folders, ROOT / "tests" / "support" / "site")))
+
+
 def release(job: "subprocess.Popen[str]") -> None:
     """Lets a script go on from its hold."""
     assert job.stdin
@@ -34,7 +39,7 @@ class TorchTape:
     @staticmethod
     def of(tape: Tape, python: Path) -> "TorchTape":
         ready = tape.with_variables(
-            PYTHONPATH=ROOT / "python",
+            PYTHONPATH=python_path(ROOT / "python"),
             PYTHONDONTWRITEBYTECODE=1,
             OMP_NUM_THREADS=1,
             GLOO_SOCKET_IFNAME="lo",
