@@ -38,6 +38,7 @@ struct BackwardCall {
   uint64_t autograd_thread = 0;  // PyTorch's number for that thread, or 0.
   Origin origin;
   std::vector<std::string> ranges;  // Outermost first.
+  std::atomic<bool> has_returned{false};
 };
 
 // The ranges and operators that are open on one thread, and so around whatever it launches.
@@ -95,6 +96,11 @@ class LaunchContext {
     size_t at = depth_ - 1;
     while (at != 0 && scopes_[at - 1].kind != FrameKind::Operator) --at;
     return at == 0;
+  }
+
+  // While operators are not observed, nothing replaces a caller that has returned.
+  [[nodiscard]] const BackwardCall* waiting_caller() const {
+    return caller && !caller->has_returned ? caller.get() : nullptr;
   }
 
   // Within a backward operator, gives the line and module of its forward operator.

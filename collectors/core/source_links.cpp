@@ -8,7 +8,7 @@ Origin SourceLinks::stacks_here(TraceSet wanted, bool may_take_gil) const noexce
   Origin origin;
   if (wanted.has_any(kPythonStacks)) {
     try {
-      const BackwardCall* caller = LaunchContext::of_this_thread().caller.get();
+      const BackwardCall* caller = LaunchContext::of_this_thread().waiting_caller();
       origin = python->read(wanted, caller != nullptr ? caller->origin : Origin(), may_take_gil);
     } catch (const std::bad_alloc&) {
       return origin;
@@ -29,8 +29,9 @@ Origin SourceLinks::origin_of_graph_node() noexcept {
   Origin origin = origin_of_launch();
   guarded([&] {
     LaunchContext& context = LaunchContext::of_this_thread();
+    const BackwardCall* caller = context.waiting_caller();
     for (const std::string& range :
-         context.caller ? std::span(context.caller->ranges) : std::span<const std::string>()) {
+         caller != nullptr ? std::span(caller->ranges) : std::span<const std::string>()) {
       origin.scope = frames_.add(origin.scope, FrameKind::Range, range);
       if (origin.scope == 0) return;
     }

@@ -18,6 +18,9 @@
 
 namespace gputape {
 
+// Events in a queue begin at multiples of 8.
+constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
+
 // Its bytes follow it in the same allocation.
 struct alignas(8) Chunk {
   size_t capacity = 0;

@@ -19,20 +19,22 @@ std::string_view unit_of(std::string_view metric) {
   return metric.find("bytes") != std::string_view::npos ? "bytes" : "";
 }
 
+}  // namespace
+
 // Exit handlers run in reverse order, so this stops the thread before NVIDIA's libraries destroy
-// what they have made so far.
-void stop_first_at_exit(CounterSource& source) {
+// what they have made so far. They make more at each stage.
+void CounterSource::stop_first_at_exit(Stage reached) {
   static std::atomic<CounterSource*> latest;
   static std::atomic<pid_t> owner;
-  latest = &source;
+  if (reached <= stage_) return;
+  stage_ = reached;
+  latest = this;
   owner = getpid();
   const int failed = std::atexit([] {
     if (owner == getpid()) latest.load()->stop_and_wait();
   });
   if (failed != 0) throw std::bad_alloc();
 }
-
-}  // namespace
 
 void CounterSource::warn(const std::exception& error) {
   context_.host.warn(std::string("hardware counters are not recorded: ") + error.what(), false,
@@ -57,7 +59,7 @@ void CounterSource::switch_to(Demand demand) {
     context_.host.start_thread("gputape-counter", "hardware counters have stopped", [this, api] {
       const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> until_end(
           &is_running_, [](std::atomic<bool>* is_running) { *is_running = false; });
-      stop_first_at_exit(*this);
+      stop_first_at_exit(Stage::Loaded);
       run(*api);
     });
   } catch (const std::runtime_error& error) {
@@ -100,6 +102,7 @@ void CounterSource::run(const PmApi& api) {
 void CounterSource::prepare_early(const PmApi& api, uint32_t device) {
   try {
     gpus_[device].sampler = std::make_shared<PmSampler>(api, device, choice_.metrics);
+    stop_first_at_exit(Stage::Prepared);
   } catch (const std::runtime_error&) {
     gpus_.erase(device);
   }
@@ -134,22 +137,25 @@ void CounterSource::tend(const PmApi& api, uint32_t device, bool is_wanted) {
                                      : context_.host.now() - read_clock(CLOCK_REALTIME);
       const auto on_sample = [&](Timed times, std::vector<double> values) {
         is_accounted_for_ = true;
-        if (!std::exchange(has_evaluated_, true)) stop_first_at_exit(*this);
+        stop_first_at_exit(Stage::Evaluated);
         keep({{times.start + offset, times.end + offset}, device, gpu.names, std::move(values)});
       };
       if (!(is_wanted ? gpu.sampler->read(on_sample) : gpu.sampler->stop(on_sample)))
         context_.host.losses().add(LossReason::CounterOverflow, 1);
-      if (gpu.sampler->has_left_out_samples())
+      if (const uint64_t left_out = gpu.sampler->take_count_left_out(); left_out != 0) {
+        context_.host.losses().add(LossReason::CounterMistimed, left_out);
         context_.host.warn(
             "some samples of hardware counters are left out, as their times cannot be true; a "
-            "newer "
-            "CUPTI may give them all",
+            "newer CUPTI may give them all",
             false, Topic::Counters);
+      }
       context_.host.wake();
     } else if (is_wanted) {
       if (!gpu.sampler) gpu.sampler = std::make_shared<PmSampler>(api, device, choice_.metrics);
+      stop_first_at_exit(Stage::Prepared);
       gpu.names = std::make_shared<std::vector<std::string>>(gpu.sampler->metrics());
       if (!is_stopped_) gpu.sampler->start();
+      stop_first_at_exit(Stage::Started);
     }
   } catch (const std::runtime_error& error) {
     gpu = {nullptr, nullptr, true};
@@ -193,7 +199,7 @@ void CounterSource::request_stop() {
 
 void CounterSource::stop_and_wait() {
   request_stop();
-  wait_for(kStopTimeout, [&] { return !is_running_; });
+  if (!is_stuck_ && !wait_for(kStopTimeout, [&] { return !is_running_; })) is_stuck_ = true;
 }
 
 }  // namespace gputape::cupti

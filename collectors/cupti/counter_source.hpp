@@ -25,10 +25,12 @@ class CounterSource final : public Source {
   void switch_to(Demand demand) override;
   bool drain(RecordSink& sink) override;
   void request_stop() override;
-  // Before the driver shuts down, or another client takes CUPTI. It waits at most 2 s.
+  // Before the driver shuts down, or another client takes CUPTI. All calls together wait at most 2
+  // s.
   void stop_and_wait();
 
  private:
+  enum class Stage : uint8_t { None, Loaded, Prepared, Started, Evaluated };
   using Names = std::shared_ptr<const std::vector<std::string>>;
   struct Sample {
     Timed times;
@@ -42,6 +44,7 @@ class CounterSource final : public Source {
     bool has_failed = false;  // In this window.
   };
 
+  void stop_first_at_exit(Stage reached);
   void run(const PmApi& api);
   void prepare_early(const PmApi& api, uint32_t device);
   void stop_all(const PmApi& api);
@@ -59,11 +62,12 @@ class CounterSource final : public Source {
   std::atomic<bool> has_had_window_{false};
   std::atomic<bool> is_stopped_{false};
   std::atomic<bool> is_running_{false};
+  std::atomic<bool> is_stuck_{false};
 
   // For the sampling thread.
   CounterChoice choice_;
   bool is_accounted_for_ = false;  // The window has a sample, or a warning.
-  bool has_evaluated_ = false;
+  Stage stage_ = Stage::None;
   std::map<uint32_t, Gpu> gpus_;
 
   std::mutex mutex_;

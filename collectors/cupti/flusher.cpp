@@ -9,7 +9,7 @@ constexpr int64_t kFlushTimeout = 2 * kSecond;
 constexpr int64_t kReleaseTimeout = 10 * kSecond;
 // Buffers can arrive after the flush that asked for them has returned.
 constexpr int64_t kLateDeliveryTimeout = kSecond;
-constexpr int64_t kWorkInFlightTimeout = 100 * kMillisecond;
+constexpr int64_t kLastWorkTimeout = 100 * kMillisecond;
 constexpr int64_t kSweepTimeout = 200 * kMillisecond;
 constexpr int64_t kSwitchTimeout = kSecond;
 
@@ -141,7 +141,7 @@ void Flusher::release() {
   if (before == SessionState::Recording) {
     // Work in flight gets a moment to finish, since disabling its kind can strand its record.
     const uint64_t serial = parts_.pool.last_serial();
-    wait_for(kWorkInFlightTimeout, [&] {
+    wait_for(kLastWorkTimeout, [&] {
       flush(0);
       return parts_.pool.lent(serial).buffers == 0;
     });

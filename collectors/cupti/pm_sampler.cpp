@@ -115,7 +115,7 @@ void PmSampler::give_samples(const OnSample& on_sample) {
     const uint64_t end = sample.endTimestamp;
     if (std::exchange(awaits_first_, false)) continue;
     if (start >= end || start < now - kOldestSample || end > now + kSecond) {
-      has_left_out_samples_ = true;
+      ++left_out_;
       continue;
     }
     on_sample({static_cast<Nanoseconds>(start), static_cast<Nanoseconds>(end)},

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
 
 #include "collectors/cupti/pm_configuration.hpp"
 #include "writers/records/timed.hpp"
@@ -27,7 +28,7 @@ class PmSampler {
   bool stop(const OnSample& on_sample);
 
   [[nodiscard]] bool is_running() const { return sampling_ != nullptr; }
-  [[nodiscard]] bool has_left_out_samples() const { return has_left_out_samples_; }
+  uint64_t take_count_left_out() { return std::exchange(left_out_, 0); }
   [[nodiscard]] const std::vector<std::string>& metrics() const { return configuration_->metrics; }
 
  private:
@@ -42,7 +43,7 @@ class PmSampler {
   CUpti_PmSampling_Object* sampling_ = nullptr;
   std::vector<uint8_t> data_;
   bool awaits_first_ = true;
-  bool has_left_out_samples_ = false;
+  uint64_t left_out_ = 0;
 };
 
 }  // namespace gputape::cupti

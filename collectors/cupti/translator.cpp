@@ -76,7 +76,7 @@ class Translator::Pass {
       const uint8_t* const ahead =
           buffer_.bytes.get() + std::min(offset + kBytesAhead, buffer_.used);
       __builtin_prefetch(ahead);
-      add(*reinterpret_cast<const CUpti_Activity*>(buffer_.bytes.get() + offset));
+      add(record_at(buffer_.bytes.get(), offset));
     }
     add_event_records();
   }

@@ -13,8 +13,8 @@ class Unwinder;
 class StackReader {
  public:
   struct Attached {
-    StackReader* reader = nullptr;  // Leaked. Null if native stacks are off.
-    // One line with cause and remedy. If there is a reader, it works but is slow.
+    StackReader* reader = nullptr;  // Leaked.
+    // One line with cause and remedy. The reader then works, but is slow.
     std::string problem;
   };
 

@@ -11,19 +11,10 @@
 namespace gputape::nvtx {
 namespace {
 
-// Every block lists the open ranges, so a program that never closes its ranges needs a bound.
-constexpr size_t kMaxOpenRanges = 16384;
-constexpr size_t kMaxOpenNameBytes = 2'000'000;
-constexpr size_t kBytesPerOpenRange = 128;
-// While nothing else happens, the open ranges are listed this often, to show that they still are.
-constexpr Nanoseconds kIdleListingInterval = 10 * kSecond;
-
 // Not the collector's own, so that a forked child never reuses an id that it has inherited.
 std::atomic<uint64_t> last_range_id{0};
 
 constexpr uint64_t bit_of_level(uint64_t depth) { return depth < 64 ? uint64_t{1} << depth : 0; }
-
-constexpr size_t padded(size_t size) { return (size + 7) & ~size_t{7}; }
 
 // On the id of a started range that is a step, since any thread may end it.
 constexpr uint64_t kIsStep = uint64_t{1} << 62;
@@ -49,8 +40,7 @@ NvtxCollector::NvtxCollector(SourceHost& host, SourceLinks& links, bool records,
       clock_(host.clock()),
       string_room_(string_room),
       queues_(host, chunks),
-      max_open_count_(std::min(kMaxOpenRanges, memory_budget / 2 / kBytesPerOpenRange)),
-      max_open_name_bytes_(std::min(kMaxOpenNameBytes, memory_budget / 2)) {}
+      pairer_(host, links, records, memory_budget) {}
 
 void NvtxCollector::on_own_queue(auto use) noexcept {
   if (stopped_.load(std::memory_order_relaxed)) return;
@@ -175,147 +165,20 @@ bool NvtxCollector::drain(RecordSink& sink) {
       std::memcpy(&event, events.data(), sizeof event);
       const auto* name = reinterpret_cast<const char*>(events.data() + sizeof event);
       std::string narrow;
-      handle(queue, event, text_of({{name, event.name_size}, event.wide}, narrow),
-             {name + event.name_size, event.args_size}, sink);
+      pairer_.handle(queue.stacks, queue.thread(), event,
+                     text_of({{name, event.name_size}, event.wide}, narrow),
+                     {name + event.name_size, event.args_size}, sink);
       events = events.subspan(sizeof event + padded(event.name_size + event.args_size));
     }
   };
-  const auto close_ranges_of_ended_thread = [&](Queue& queue) {
-    const Nanoseconds now = read_clock(clock_);
-    for (const auto& [domain, stack] : std::exchange(queue.stacks, {})) {
-      for (const Opened& range : stack) close(range, now, RangeKind::Nested, true, sink);
-    }
-  };
-  const bool more = queues_.drain(use, close_ranges_of_ended_thread);
-
-  // A start was queued before its end, so two complete passes after the end must have met it.
-  if (!more) ++complete_passes_;
-  const size_t without_start = std::erase_if(early_ends_, [&](const auto& entry) {
-    return entry.second.pass + 2 <= complete_passes_ || early_ends_.size() > max_open_count_;
-  });
-  host_.losses().add(LossReason::RangeEndNoStart, without_start);
-  return more || !early_ends_.empty();
-}
-
-void NvtxCollector::handle(Queue& queue, const Event& event, std::string_view name,
-                           std::string_view args, RecordSink& sink) {
-  const auto opened = [&] {
-    return Opened{event.time, event.domain, event.key, queue.thread(), std::string(name), {}};
-  };
-  switch (event.action) {
-    case Action::Push:
-    case Action::Pop:
-      handle_push_or_pop(queue, event, name, args, sink);
-      break;
-    case Action::Mark:
-      if (const Opened mark = opened(); is_wanted(mark))
-        sink.add(to_record(mark, event.time, RangeKind::Mark, false));
-      break;
-    case Action::Start:
-      handle_start(opened(), sink);
-      break;
-    case Action::End:
-      handle_end(event.key, event.time, queue.thread(), sink);
-      break;
-  }
-}
-
-// Here and below, a range leaves its container before it goes to the sink, which may seal a block
-// and list what is open.
-void NvtxCollector::handle_push_or_pop(Queue& queue, const Event& event, std::string_view name,
-                                       std::string_view args, RecordSink& sink) {
-  std::deque<Opened>& stack = queue.stacks[event.domain];
-  while (!stack.empty() && stack.back().key >= event.key) {
-    Opened range = std::move(stack.back());
-    stack.pop_back();
-    const bool pop_was_dropped = event.action != Action::Pop || range.key != event.key;
-    if (!pop_was_dropped && !args.empty()) range.args = args;
-    close(range, event.time, RangeKind::Nested, pop_was_dropped, sink);
-  }
-  if (event.action == Action::Pop) return;
-
-  note_opened(stack.emplace_back(Opened{event.time, event.domain, event.key, queue.thread(),
-                                        std::string(name), std::string(args)}));
-  while (too_many_open() && stack.size() > 1) {
-    const Opened oldest = std::move(stack.front());
-    stack.pop_front();
-    close(oldest, event.time, RangeKind::Nested, true, sink);
-    host_.losses().add(LossReason::TooManyOpenRanges, 1);
-  }
-}
-
-void NvtxCollector::handle_start(Opened range, RecordSink& sink) {
-  const uint64_t id = range.key;
-  const Nanoseconds time = range.start;
-  note_opened(range);
-  started_.emplace(id, std::move(range));
-  if (auto early = early_ends_.extract(id)) {
-    handle_end(id, early.mapped().time, early.mapped().thread, sink);
-  }
-  while (too_many_open() && started_.size() > 1) {
-    const auto oldest = started_.extract(started_.begin());
-    const Opened& cut = oldest.mapped();
-    close(cut, std::max(time, cut.start), RangeKind::AcrossThreads, true, sink);
-    host_.losses().add(LossReason::TooManyOpenRanges, 1);
-  }
-}
-
-void NvtxCollector::handle_end(uint64_t id, Nanoseconds time, uint32_t thread, RecordSink& sink) {
-  if (const auto started = started_.extract(id)) {
-    const Opened& range = started.mapped();
-    close(range, time, range.thread == thread ? RangeKind::StartEnd : RangeKind::AcrossThreads,
-          false, sink);
-  } else if (!early_ends_.emplace(id, EarlyEnd{time, thread, complete_passes_}).second) {
-    host_.losses().add(LossReason::RangeEndNoStart, 1);
-  }
-}
-
-bool NvtxCollector::too_many_open() const {
-  return open_count_ > max_open_count_ || open_name_bytes_ > max_open_name_bytes_;
-}
-
-void NvtxCollector::note_opened(const Opened& range) {
-  ++open_count_;
-  open_name_bytes_ += range.name.size();
-  opened_since_listed_ = true;
-}
-
-void NvtxCollector::close(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished,
-                          RecordSink& sink) {
-  --open_count_;
-  open_name_bytes_ -= range.name.size();
-  if (is_wanted(range)) sink.add(to_record(range, end, kind, unfinished));
-}
-
-Range NvtxCollector::to_record(const Opened& range, Nanoseconds end, RangeKind kind,
-                               bool unfinished) {
-  Range record;
-  record.start = range.start;
-  record.end = end;
-  record.name = range.name;
-  record.category = Text(kAnnotationCategory, &category_memo_);
-  if (range.domain != nullptr) record.domain = range.domain->text();
-  record.args = range.args;
-  record.kind = kind;
-  record.unfinished = unfinished;
-  record.thread = range.thread;
-  return record;
+  const bool more = queues_.drain(
+      use, [&](Queue& ended) { pairer_.close_all(ended.stacks, read_clock(clock_), sink); });
+  return pairer_.end_pass(!more) || more;
 }
 
 void NvtxCollector::complete_block(segment::BlockEncoder& encoder) {
-  const Nanoseconds now = read_clock(clock_);
-  if (encoder.empty() && !opened_since_listed_ && now - listed_at_ < kIdleListingInterval) return;
-  opened_since_listed_ = false;
-  listed_at_ = now;
-  const auto list = [&](const Opened& range, RangeKind kind) {
-    if (is_wanted(range)) encoder.add(OpenRange{to_record(range, now, kind, true)});
-  };
-  for (const auto& [id, range] : started_) list(range, RangeKind::AcrossThreads);
-  queues_.for_each([&](const Queue& queue) {
-    for (const auto& [domain, stack] : queue.stacks) {
-      for (const Opened& range : stack) list(range, RangeKind::Nested);
-    }
-  });
+  if (pairer_.begin_listing(encoder, read_clock(clock_)))
+    queues_.for_each([&](const Queue& queue) { pairer_.list(queue.stacks, encoder); });
 }
 
 }  // namespace gputape::nvtx

@@ -1,10 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
-#include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "collectors/core/launch_context.hpp"
@@ -12,10 +9,11 @@
 #include "collectors/core/thread_queues.hpp"
 #include "collectors/nvtx/kept_strings.hpp"
 #include "collectors/nvtx/nccl_calls.hpp"
+#include "collectors/nvtx/range_pairer.hpp"
 
 namespace gputape::nvtx {
 
-// Queues NVTX calls on the job's threads, and pairs their starts and ends on the encoding thread.
+// Queues NVTX calls on the job's threads.
 class NvtxCollector final : public Source {
  public:
   // Unless it `records`, its ranges only mark steps. The budget is for the ranges that are open.
@@ -38,28 +36,6 @@ class NvtxCollector final : public Source {
   void request_stop() override { stopped_ = true; }
 
  private:
-  enum class Action : uint8_t { Push, Pop, Mark, Start, End };
-
-  // In a queue, the name's bytes follow, and then the args.
-  struct Event {
-    Nanoseconds time;
-    Domain domain;
-    uint64_t key;  // A depth or a range id. By depth, a dropped event cannot shift later pairs.
-    uint32_t name_size;
-    uint16_t args_size;
-    Action action;
-    bool wide;
-  };
-
-  struct Opened {
-    Nanoseconds start;
-    Domain domain;
-    uint64_t key;
-    uint32_t thread;
-    std::string name;
-    std::string args;
-  };
-
   // A domain's stack as the job's thread sees it.
   struct Nesting {
     Domain domain;
@@ -76,33 +52,12 @@ class NvtxCollector final : public Source {
     NcclCalls::Group nccl_group;
     bool busy = false;
     // The encoding thread uses these.
-    alignas(64) std::map<Domain, std::deque<Opened>> stacks;
-  };
-
-  struct EarlyEnd {
-    Nanoseconds time;
-    uint32_t thread;
-    uint64_t pass;
+    alignas(64) RangePairer::Stacks stacks;
   };
 
   void on_own_queue(auto use) noexcept;
   bool enqueue(Queue& queue, Action action, Domain domain, uint64_t key, Name name,
                std::string_view args = {});
-
-  void handle(Queue& queue, const Event& event, std::string_view name, std::string_view args,
-              RecordSink& sink);
-  void handle_push_or_pop(Queue& queue, const Event& event, std::string_view name,
-                          std::string_view args, RecordSink& sink);
-  void handle_start(Opened range, RecordSink& sink);
-  void handle_end(uint64_t id, Nanoseconds time, uint32_t thread, RecordSink& sink);
-  [[nodiscard]] bool too_many_open() const;
-  void note_opened(const Opened& range);
-  void close(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished,
-             RecordSink& sink);
-  [[nodiscard]] bool is_wanted(const Opened& range) const {
-    return records_ && range.start <= links_.collected_until;
-  }
-  Range to_record(const Opened& range, Nanoseconds end, RangeKind kind, bool unfinished);
 
   SourceHost& host_;
   SourceLinks& links_;
@@ -112,18 +67,7 @@ class NvtxCollector final : public Source {
   std::atomic<bool> stopped_{false};
   ThreadQueues<Queue> queues_;
   NcclCalls nccl_;
-
-  alignas(64) std::map<uint64_t, Opened> started_;
-  // An end can be drained before its start, which is in another thread's queue.
-  std::unordered_map<uint64_t, EarlyEnd> early_ends_;
-  uint64_t complete_passes_ = 0;
-  size_t open_count_ = 0;
-  size_t open_name_bytes_ = 0;
-  const size_t max_open_count_;
-  const size_t max_open_name_bytes_;
-  bool opened_since_listed_ = false;
-  Nanoseconds listed_at_ = 0;
-  TextMemo category_memo_;
+  RangePairer pairer_;
 };
 
 }  // namespace gputape::nvtx

@@ -102,13 +102,14 @@ void Sampler::run(const Api& api, const Layout& layout) {
 }
 
 Sampler::Sample Sampler::take_sample(const void* state, Watch& watch, Readers& readers,
-                                     bool has_moved) {
+                                     bool has_moved) const {
   const ThreadProbe::Activity activity = watch.probe->activity();
   Sample sample{
       has_moved || watch.last.stack.empty() || watch.unwritten.start == watch.unwritten.end
           ? readers.frames.stack_of(state)
           : watch.last.stack,
       activity.state};
+  sample.is_unobserved = context_.links.skips_operators;
   // It wakes to ask for the GIL again, and on a crowded host may then wait for a processor.
   const bool may_still_wait = activity.state == ThreadState::Running && !has_moved &&
                               watch.last.state == ThreadState::WaitingForGil;
@@ -183,11 +184,9 @@ Nanoseconds Sampler::look_at(LaunchingThreads::Slot& slot, Watch& watch, Readers
 
 void Sampler::write(Watch& watch, bool is_sparse) {
   const Sample& last = watch.last;
-  // Without operators, nothing tells a thread that launches work from one that is stalled.
-  is_sparse = is_sparse || context_.links.skips_operators;
   if (watch.unwritten.end > watch.unwritten.start && !last.stack.empty())
     records_.add(StackSample{watch.unwritten, watch.thread, last.stack, last.state, last.gil_holder,
-                             last.gil_holders_stack, 0, is_sparse});
+                             last.gil_holders_stack, 0, is_sparse || last.is_unobserved});
   watch.unwritten.start = watch.unwritten.end;
 }
 

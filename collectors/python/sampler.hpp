@@ -32,6 +32,8 @@ class Sampler final : public Source {
     ThreadState state = ThreadState::Unknown;
     uint32_t gil_holder = 0;
     std::string gil_holders_stack{};
+    // Without operators, nothing tells a thread that launches work from one that is stalled.
+    bool is_unobserved = false;
   };
   // What is remembered of one thread.
   struct Watch {
@@ -54,7 +56,7 @@ class Sampler final : public Source {
   void run(const Api& api, const Layout& layout);
   // Gives for how long the thread has been stalled in one place, or -1.
   Nanoseconds look_at(LaunchingThreads::Slot& slot, Watch& watch, Readers& readers, Timed tick);
-  static Sample take_sample(const void* state, Watch& watch, Readers& readers, bool has_moved);
+  Sample take_sample(const void* state, Watch& watch, Readers& readers, bool has_moved) const;
   void write(Watch& watch, bool is_sparse);
 
   const SourceContext context_;

@@ -53,7 +53,7 @@ StepCounter::StepCounter(SourceHost& host, SourceLinks& links, StepListener& lis
       made_at_(host.now()) {}
 
 bool StepCounter::needs_operators() const {
-  if (!is_on_ || !chosen_.empty()) return false;
+  if (!is_on_ || !chosen_.empty() || has_explicit_steps_) return false;
   if (has_operator_markers_) return true;
   if (current_ < 2) return host_.now() - made_at_ < kLongestStartUp;
   // Steps that have stopped may have gone over to a compiled optimizer. It looks now and then.

@@ -85,6 +85,7 @@ class StepCounter final : public Source, public StepMarkers {
   std::atomic<bool> is_on_;
   const int64_t made_at_;
   std::atomic<bool> has_operator_markers_{false};
+  std::atomic<bool> has_explicit_steps_{false};
   std::atomic<bool> has_steps_{false};
   std::atomic<uint64_t> current_{0};
   std::atomic<uint64_t> next_{1};
@@ -93,7 +94,6 @@ class StepCounter final : public Source, public StepMarkers {
   std::atomic<uint32_t> thread_{0};  // That gave the latest marker.
 
   std::mutex mutex_;
-  bool has_explicit_steps_ = false;
   uint32_t open_chosen_ranges_ = 0;
   const char* chosen_label_ = "";
   bool is_in_profiler_step_ = false;

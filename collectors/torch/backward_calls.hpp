@@ -13,7 +13,7 @@ namespace gputape::torch {
 // it.
 class BackwardCalls {
  public:
-  void begin(std::shared_ptr<const BackwardCall> call) {
+  void begin(std::shared_ptr<BackwardCall> call) {
     const std::lock_guard lock(mutex_);
     calls_.push_back(std::move(call));
     ++changes_;
@@ -21,7 +21,10 @@ class BackwardCalls {
 
   void end(uint32_t thread) {
     const std::lock_guard lock(mutex_);
-    std::erase_if(calls_, [&](const auto& call) { return call->thread == thread; });
+    for (const auto& call : calls_) {
+      if (call->thread == thread) call->has_returned = true;
+    }
+    std::erase_if(calls_, [](const auto& call) { return call->has_returned.load(); });
     ++changes_;
   }
 
@@ -41,7 +44,7 @@ class BackwardCalls {
 
  private:
   std::mutex mutex_;
-  std::vector<std::shared_ptr<const BackwardCall>> calls_;
+  std::vector<std::shared_ptr<BackwardCall>> calls_;
   std::atomic<uint64_t> changes_{1};
 };
 

@@ -66,8 +66,8 @@ class Observer {
   // could want, as it does by starting CUDA. The observer hears only of annotations at first.
   static Attached attach(Listener& listener);
 
-  // No annotation is missed meanwhile, so no step is. Gives what it cannot tell of shapes or
-  // collectives, with cause and remedy, or nothing.
+  // No annotation is missed meanwhile, though an operator that begins in that moment may be. Gives
+  // what it cannot tell of shapes or collectives, with cause and remedy, or nothing.
   const std::string& set_detail(Detail detail);
 
   Observer(const Observer&) = delete;

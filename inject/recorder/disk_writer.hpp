@@ -9,7 +9,7 @@
 
 namespace gputape {
 
-// The only thread that touches the disk, and the bounded queue of compressed blocks before it.
+// The thread that writes segments, and the bounded queue of compressed blocks before it.
 class DiskWriter {
  public:
   // `stop` ends the recording with a message.

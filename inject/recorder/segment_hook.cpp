@@ -44,25 +44,23 @@ void SegmentHook::add(const std::string& segment) {
   tend();
 }
 
-void SegmentHook::make_marks() {
+int SegmentHook::make_marks() {
   for (; !unmarked_.empty(); unmarked_.pop_front()) {
     const std::string path = unmarked_.front() + kWaiting;
     const int mark = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (mark < 0) throw std::system_error(errno, std::generic_category());
+    if (mark < 0) return errno;
     ::close(mark);
     latest_ = unmarked_.front();
   }
+  return 0;
 }
 
-void SegmentHook::tend() {
-  make_marks();
-  if (!latest_.empty() && exists(latest_ + kWaiting) && !has_shell()) start_shell();
-}
-
-// The shell at work may have found the queue empty just before the last segment came.
-void SegmentHook::close() {
-  make_marks();
-  if (!latest_.empty() && exists(latest_ + kWaiting)) start_shell();
+// A mark that fails must not hold back the segments before it. The shell at work may have found the
+// queue empty just before the last segment came.
+void SegmentHook::hand_over(bool is_last) {
+  const int error = make_marks();
+  if (!latest_.empty() && exists(latest_ + kWaiting) && (is_last || !has_shell())) start_shell();
+  if (error != 0) throw std::system_error(error, std::generic_category());
 }
 
 SegmentHook::State SegmentHook::state_of(const std::string& segment) const {

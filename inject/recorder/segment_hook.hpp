@@ -19,9 +19,9 @@ class SegmentHook {
   // These three throw std::system_error. What has been added stays queued even then.
   void add(const std::string& segment);
   // Starts a shell if something is queued and none is at work.
-  void tend();
+  void tend() { hand_over(false); }
   // No more will be added, and nobody will tend the queue.
-  void close();
+  void close() { hand_over(true); }
 
   enum class State : uint8_t { DealtWith, Waiting, Failed };
   [[nodiscard]] State state_of(const std::string& segment) const;
@@ -30,7 +30,9 @@ class SegmentHook {
 
  private:
   [[nodiscard]] bool has_shell() const;
-  void make_marks();
+  // Gives the errno of the first that fails, or 0.
+  int make_marks();
+  void hand_over(bool is_last);
   void start_shell();
 
   const std::string& command_;

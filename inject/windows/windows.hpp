@@ -11,8 +11,8 @@
 namespace gputape {
 
 // The schedule for any thread: it keeps the lock and the clock, puts each window in the facts, and
-// has the switcher follow. Only the facts' lock is ever taken under its own.
-// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final.
+// has the switcher follow. Under its lock, only those of the facts and the counter choice are
+// taken. NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): final.
 class Windows final : public steps::StepListener, Switcher::Planner {
  public:
   using Answer = Schedule::Answer;

@@ -116,6 +116,14 @@ TEST_CASE("a job whose steps have stopped is watched now and then for a compiled
   CHECK(watched == std::vector<int64_t>{61, 63, 65, 121, 123, 125});
 }
 
+TEST_CASE("a job that marks its own steps needs no operators for its GradScaler") {
+  Job job;
+  job.counter.gradient_scale_updated();
+  CHECK(job.counter.needs_operators());
+  job.counter.end_step({});
+  CHECK_FALSE(job.counter.needs_operators());
+}
+
 TEST_CASE("a job that makes no step in half an hour no longer needs operators") {
   Job job;
   CHECK(job.counter.needs_operators());

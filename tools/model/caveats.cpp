@@ -32,6 +32,8 @@ constexpr std::array<Wording, kLossReasonCount + 1> kLosses = {{
     {"deleted_before_on_segment", "segment",
      "deleted before --on-segment had dealt with them, as the disk was nearly full"},
     {"counter_overflows", "stretch", "of hardware counters missing, as they were read too late"},
+    {"counter_samples_mistimed", "sample",
+     "of hardware counters left out, with a time that cannot be true", false},
     {"other", "record", "lost for a reason that a newer gputape knows"},
 }};
 

@@ -412,8 +412,10 @@ struct StackSample : Timed {
   ThreadState state = ThreadState::Unknown;
   uint32_t gil_holder = 0;  // The thread that it waits for, or 0.
   Text gil_holders_stack;
-  uint64_t waited = 0;     // Of a Runnable one: for how long of that time, by the kernel's count.
-  bool is_sparse = false;  // Operators were running meanwhile, so much else happened in its time.
+  uint64_t waited = 0;  // Of a Runnable one: for how long of that time, by the kernel's count.
+  // Operators were running meanwhile, or were not observed, so much else may have happened in its
+  // time.
+  bool is_sparse = false;
 
   static constexpr void fields(auto& self, auto& field) {
     field.shared({4, "thread"}, self.thread);
@@ -437,9 +439,10 @@ enum class LossReason : uint8_t {
   NameNotKept = 7,        // Counts NVTX strings, stacks, origins and shapes that had no room.
   DeletedBeforeHook = 8,  // Counts segments that went before --on-segment had dealt with them.
   CounterOverflow = 9,    // Counts the times that the GPU's buffer of hardware counters was full.
+  CounterMistimed = 10,   // Counts samples of hardware counters whose times could not be true.
 };
 
-constexpr size_t kLossReasonCount = 10;
+constexpr size_t kLossReasonCount = 11;
 
 // Records that are not in the recording. Start and end bound them where that is known.
 struct Loss : Timed {
