@@ -8,6 +8,7 @@
 #include <system_error>
 #include "tools/commands/command_line.hpp"
 #include "tools/commands/errors.hpp"
+#include "tools/io/child_process.hpp"
 #include "tools/launch/python_task.hpp"
 #include "tools/terminal/messages.hpp"
 
@@ -37,6 +38,7 @@ int main(int count, char** arguments) {
   using namespace gputape;
   hold_closed_streams();
   keep_freed_memory();
+  keep_child_statuses();
   try {
     const std::vector<Command> commands = {
         run_command(),    convert_command(), info_command(),   summary_command(),

@@ -162,6 +162,8 @@ analysis = declare_dependency(
     'analysis/rows.cpp',
     'analysis/stalls.cpp',
     'analysis/step_times.cpp',
+    'analysis/step_cutter.cpp',
+    'analysis/usage.cpp',
     'analysis/work_class.cpp',
     dependencies: analysis_dependencies,
   ),
@@ -173,6 +175,17 @@ report_assets = custom_target(
   input: ['report/page.css', 'report/page.js'],
   output: 'report_assets.hpp',
   command: [python, meson.project_source_root() / 'scripts' / 'embed.py', '@OUTPUT@', '@INPUT@'],
+)
+
+report = declare_dependency(
+  link_with: static_library(
+    'report',
+    'report/charts.cpp',
+    'report/page.cpp',
+    report_assets,
+    dependencies: analysis,
+  ),
+  dependencies: analysis,
 )
 
 live = declare_dependency(
@@ -197,6 +210,7 @@ reading = declare_dependency(
     'commands/grouping_option.cpp',
     'commands/input_options.cpp',
     'commands/inputs.cpp',
+    'commands/loss_lines.cpp',
     'commands/summary_data.cpp',
     'launch/installation.cpp',
     'launch/object_store.cpp',
@@ -256,11 +270,8 @@ gputape = executable(
   'launch/probe.cpp',
   'launch/witness.cpp',
   'main.cpp',
-  'report/charts.cpp',
-  'report/page.cpp',
   'telemetry/nvml_gpu.cpp',
   'telemetry/poller.cpp',
-  report_assets,
-  dependencies: [reading, live, exporters, dl, dependency('CLI11')],
+  dependencies: [reading, report, live, exporters, dl, dependency('CLI11')],
   install: true,
 )

@@ -1,9 +1,11 @@
 """The report, in a real browser."""
 
+import html
+
 import pytest
 
 from tests.analysis.loops import steps_of
-from tests.support import traces
+from tests.support import kineto, traces
 from tests.support.kineto import kernel
 
 HOSTILE = '</td></script><img src=x onerror="document.title=1">&amp;'
@@ -52,3 +54,11 @@ def test_the_page_is_small_for_any_run(gputape, written, tmp_path):
     paths = [written(events, f"rank{rank}", rank) for rank in range(70)]
     gputape("report", *paths, "-o", "report.html")
     assert (tmp_path / "report.html").stat().st_size < 5_000_000
+
+
+def test_the_page_says_that_ranks_are_absent(gputape, tmp_path):
+    ranks = {"rank": 1, "world_size": 8}
+    path = kineto.write(tmp_path / "1.json", steps_of([1000] * 3), distributedInfo=ranks)
+    done = gputape("report", path, "-o", "-")
+    assert done.stderr.removeprefix("gputape: note: ").strip() in html.unescape(done.stdout)
+    assert " 8 " in done.stderr

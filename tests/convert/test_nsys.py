@@ -89,6 +89,19 @@ def test_processes_whose_ids_clash_are_kept_apart(gputape, tmp_path):
         )
 
 
+def test_the_unit_of_a_metric_stays_text(gputape, tmp_path):
+    path = write_export(tmp_path / "metrics.sqlite", ranges=1)
+    database = sqlite3.connect(path)
+    database.executescript(r"""
+        CREATE TABLE TARGET_INFO_GPU_METRICS (typeId, metricId, metricName);
+        INSERT INTO TARGET_INFO_GPU_METRICS VALUES (0, 1, 'Reads [a"b\]');
+        CREATE TABLE GPU_METRICS (typeId, metricId, timestamp, value);
+        INSERT INTO GPU_METRICS VALUES (0, 1, 10, 7);""")
+    database.close()
+    events = json.loads(gputape("convert", path, "-o", "-").stdout)["traceEvents"]
+    assert {'a"b\\': 7} in [event["args"] for event in events if event["ph"] == "C"]
+
+
 def test_a_damaged_or_foreign_database_gets_a_clear_error(gputape, tmp_path):
     whole = write_export(tmp_path / "whole.sqlite", ranges=2000).read_bytes()
     (tmp_path / "cut.sqlite").write_bytes(whole[: len(whole) // 2])

@@ -1,9 +1,11 @@
 """`gputape sql` and Parquet."""
 
 import csv
+import functools
 import io
 import json
 import re
+import signal
 import sys
 
 import pytest
@@ -112,6 +114,13 @@ def test_a_mistake_gets_its_cause(data_tools, ranks, words, status, message):
 
 
 @pytest.mark.usefixtures("unsanitized")
+def test_a_parent_may_ignore_sigchld(data_tools, ranks):
+    ignore = functools.partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    query = "SELECT count(*) AS n FROM kernels"
+    printed = data_tools.gputape("sql", "--json", ranks, query, preexec_fn=ignore).stdout
+    assert json.loads(printed) == [{"n": 24}]
+
+
 def test_without_duckdb_the_message_gives_the_install_command(bare, build, ranks, tmp_path):
     (tmp_path / "duckdb.py").write_text("raise SystemExit('the working folder was searched')")
     without = bare.with_variables(GPUTAPE_PYTHON=sys.executable)

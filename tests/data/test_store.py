@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from scripts.common import ROOT
 from tests.support import traces
 from tests.support.jobs import ObedientJob, wait_until
 from tests.support.s3_server import SECRET
@@ -45,6 +46,14 @@ def test_outputs_go_to_a_bucket_and_inputs_come_from_it(s3, ranks, summary):
     said = wrong.gputape("convert", ranks, "-o", "s3://bucket/t.json", status=1).stderr
     said += gputape("summary", "s3://key:swordfish@bucket/tape", status=2).stderr
     assert ("cannot write s3://bucket/t.json" in said, "swordfish" in said) == (True, False), said
+
+
+def test_every_folder_of_a_process_is_uploaded(s3):
+    gputape = s3.client.gputape
+    gputape("import", ROOT / "tests/analysis/cases/two-cycles", "-o", "tape")
+    gputape("upload", "tape", "s3://bucket/cycles")
+    answer = json.loads(gputape("summary", "s3://bucket/cycles", "--json").stdout)
+    assert [process["steps"][0]["count"] for process in answer["processes"]] == [2, 2]
 
 
 @pytest.mark.simulator

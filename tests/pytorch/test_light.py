@@ -68,7 +68,12 @@ def test_work_has_the_launcher_that_observing_it_gives(torch_tape, mode):
         assert process[key] == pytest.approx(sum(durations) * 1000)
     counts = {one["label"]: one["count"] for one in summary(torch_tape)["processes"][0]["steps"]}
     assert counts == {"": STEPS - len(OBSERVED), "observed": len(OBSERVED)}
-    assert "has inferred operators" in tape.gputape("summary", tape.folder).stdout
+    converted = tape.trace().path
+    for command in (["summary"], ["report", "-o", "-"]):
+        for source in (tape.folder, converted):
+            assert "has inferred operators" in tape.gputape(*command, source).stdout
+    [read_back] = json.loads(tape.gputape("summary", converted, "--json").stdout)["processes"]
+    assert read_back["inferred_ns"] == summary(torch_tape)["processes"][0]["inferred_ns"]
 
 
 @pytest.mark.no_tsan("the sampler is off, as it cannot have descriptors of its own")

@@ -15,7 +15,7 @@
 #include "tools/analysis/clocks.hpp"
 #include "tools/analysis/comparison.hpp"
 #include "tools/analysis/gpu_peaks.hpp"
-#include "tools/analysis/launch_period.hpp"
+#include "tools/analysis/launch_scan.hpp"
 #include "tools/analysis/module_tree.hpp"
 
 namespace gputape::testing {
@@ -36,6 +36,7 @@ struct Rank : RecordingBuilder {
   }
   explicit Rank(int64_t rank = kNoRank, const char* host = "a")
       : RecordingBuilder({}, process_of(rank, host)) {}
+  explicit Rank(const Process& process) : RecordingBuilder({}, process) {}
 
   void run(Nanoseconds launched, Timed times, Text name = "kernel", uint32_t stream = 7) {
     add(launch_at(launched, launched + kUs, ++correlation));
@@ -266,6 +267,26 @@ TEST_CASE("a repeating sequence is a step only if it meets the host") {
   CHECK(find_period(events).value_or(LaunchPeriod()).length == (waits ? 6 : 0));
 }
 
+TEST_CASE("a scan does not take a launch for an earlier marker whose ID has the same low bits") {
+  const uint32_t stride = GENERATE(1U << 22, 1U << 28, 1U << 30);
+  Rank rank;
+  for (const char* name : {"marker", "other"}) {
+    const Nanoseconds time = rank.correlation == 0 ? kMs : 2 * kMs;
+    rank.run(time, {time + kUs, time + 2 * kUs}, name);
+    rank.correlation += stride - 1;
+    rank.seal();
+    // Far enough on for the first call to be given.
+    rank.add(launch_at(time + 5 * kUs, time + 6 * kUs, rank.correlation));
+    rank.seal();
+  }
+  const Recording recording = recording_of({&rank});
+  std::vector<uint64_t> names;
+  const uint64_t marker = std::hash<std::string>()("marker");
+  CHECK(scan_launches(recording.processes.front(), recording.base_time, marker,
+                      [&](const LoopEvent& event) { names.push_back(event.name); }));
+  CHECK(names == std::vector<uint64_t>{marker, 0});
+}
+
 TEST_CASE("the rank that comes last is named, unless the ranks take turns") {
   const bool take_turns = GENERATE(false, true);
   Rank first(0);
@@ -298,9 +319,19 @@ TEST_CASE("another host's clock is aligned by the ends of collectives") {
 }
 
 TEST_CASE("the rank that never entered a stuck collective is named") {
+  const bool may_have_entered_unobserved = GENERATE(false, true);
+  Process light = Rank::process_of(1, "a");
+  light.is_light = true;
   Rank waiting(0);
-  Rank absent(1);
+  Rank absent(light);
   for (Rank* rank : {&waiting, &absent}) rank->all_reduce({kMs, 2 * kMs}, 1);
+  if (may_have_entered_unobserved) {
+    Range call = range_at(4 * kMs, 6 * kMs, "ncclAllReduce");
+    call.domain = "NCCL";
+    call.args = R"({"Collective name":"AllReduce","NCCL communicator":"c","NCCL call":2})";
+    absent.add(call);
+    absent.add(launch_at(5 * kMs, 5 * kMs + kUs, 77));
+  }
   waiting.enter_all_reduce(5 * kMs, 2);
   waiting.add(launch_at(5 * kMs, 5 * kMs + kUs, 77));
   waiting.seal();
@@ -314,7 +345,8 @@ TEST_CASE("the rank that never entered a stuck collective is named") {
   CHECK(stalls.processes.front().work.at(0).collective_text() == "allreduce #2 of group 0");
   const Absence absence = find_absences(stalls, {}).at(0);
   CHECK(absence.waiting == std::vector{Party{0}});
-  CHECK(absence.missing == std::vector{Party{1}});
+  CHECK(absence.is_known() != may_have_entered_unobserved);
+  if (absence.is_known()) CHECK(absence.missing == std::vector{Party{1}});
 }
 
 }  // namespace

@@ -78,6 +78,23 @@ TEST_CASE("work has the step, operator and range of its launch, whenever it ran"
   }
 }
 
+TEST_CASE("what is open on a thread outlasts thousands of short threads") {
+  constexpr uint32_t kThreads = 10'000;
+  RecordingBuilder builder;
+  builder.add(range_at(0, kSecond, "request", 1));
+  Range op = operator_at(0, kSecond, "aten::mm");
+  op.thread = 2;
+  builder.add(op);
+  for (uint32_t thread = 3; thread < kThreads; ++thread)
+    builder.add(launch_at(thread, thread + 1, thread, thread));
+  for (const uint32_t thread : {1, 2}) {
+    builder.add(launch_at(kMillisecond, kMillisecond + 5, kThreads + thread, thread));
+    builder.add(kernel_at(2 * kMillisecond + thread, 3 * kMillisecond, kThreads + thread));
+  }
+  CHECK(joined(builder) == Lines{"range request", "work 10001: step -1, -, request",
+                                 "work 10002: step -1, aten::mm, -"});
+}
+
 TEST_CASE("a wait knows the recording of the event that it waited for") {
   RecordingBuilder builder;
   for (const uint32_t id : {1, 2}) {

@@ -75,6 +75,16 @@ TEST_CASE("a long job is followed block by block, and old blocks are let go") {
   CHECK(late.has_skipped_backlog());
 }
 
+TEST_CASE("an observed step is not measured against the others") {
+  RecentSteps steps;
+  steps.note_observed(9);
+  for (int64_t number = 0; number < 11; ++number)
+    steps.add_step({number, {10 * number, 10 * number + 10}, {}});
+  steps.finish(true, [](const LiveStep& /*step*/) {});
+  CHECK(steps.latest[9].usual == 0);
+  CHECK(steps.latest[10].usual == 10);
+}
+
 TEST_CASE("a live rank is slow only if all ranks are there, alike, and wait for it") {
   const std::string flaw = GENERATE("none", "takes turns", "absent rank", "other collectives");
   const std::vector<std::string> no_kernels;

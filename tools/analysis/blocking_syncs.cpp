@@ -7,7 +7,6 @@ namespace {
 
 constexpr size_t kWaitsKept = 8;
 constexpr size_t kMostSites = 1000;
-constexpr Nanoseconds kClockError = 5 * kMicrosecond;
 // Reading one more value takes a small kernel or two, and a copy.
 constexpr Nanoseconds kWorkWithinARow = 100 * kMicrosecond;
 
@@ -33,7 +32,7 @@ void BlockingSyncs::add_call(const CallEvent& call) {
 
 bool BlockingSyncs::find_sync(Timed gap, const WorkEvent& next) {
   const auto spans_the_end = [&](const Wait& wait) {
-    return wait.times.start < gap.start && wait.times.end >= gap.start - kClockError &&
+    return wait.times.start < gap.start && wait.times.end >= gap.start - kGpuClockError &&
            wait.times.end <= next.launched() &&
            (!wait.is_asynchronous || wait.times.start == pageable_copy_launched_);
   };

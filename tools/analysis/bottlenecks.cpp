@@ -9,8 +9,6 @@
 namespace gputape {
 namespace {
 
-// A longer pause is something other than the cost of launching.
-constexpr Nanoseconds kLongestLaunchGap = kMillisecond;
 constexpr uint64_t kShortestStretch = 20;
 // A smaller copy takes no longer from pageable memory.
 constexpr uint64_t kLargeCopy = 64'000;

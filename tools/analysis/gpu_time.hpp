@@ -1,21 +1,15 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
 #include "tools/analysis/work_class.hpp"
 
 namespace gputape {
 
-// How much of each stretch of a run something fills, in a bounded number of equal bins.
-class Usage {
- public:
-  void add(Timed part);
-
-  Nanoseconds start = -1;
-  Nanoseconds width = kMicrosecond;
-  std::vector<Nanoseconds> filled;
-};
+// A longer wait for the host is something other than the cost of launching.
+constexpr Nanoseconds kLongestLaunchGap = kMillisecond;
+// By which the times of GPU work may be off against those of calls.
+constexpr Nanoseconds kGpuClockError = 5 * kMicrosecond;
 
 // The length of a union of intervals that come in order of their start.
 struct IntervalUnion {

@@ -5,6 +5,7 @@
 
 #include "tools/analysis/finding.hpp"
 #include "tools/analysis/gpu_time.hpp"
+#include "tools/analysis/usage.hpp"
 
 namespace gputape {
 

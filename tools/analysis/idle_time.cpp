@@ -7,8 +7,6 @@
 namespace gputape {
 namespace {
 
-// A longer wait for the host is something other than the cost of launching.
-constexpr Nanoseconds kLongestLaunchGap = kMillisecond;
 constexpr size_t kMostPendingSteps = 4096;
 
 }  // namespace

@@ -17,22 +17,22 @@ namespace {
 constexpr size_t kHeldCalls = size_t{1} << 16;
 constexpr uint32_t kIds = uint32_t{1} << 22;
 
-// What is known of each recent correlation ID. A byte also holds the lap of the ID that it is
-// about.
+// What is known of each recent correlation ID. A cell also holds the ID's upper ten bits, so what
+// is left from an earlier lap is never taken for this one's.
 class Sightings {
  public:
   enum class Seen : uint8_t { Nothing, Work, Marker, CallWithoutWork };
 
   [[nodiscard]] Seen of(uint32_t id) const {
-    const uint8_t byte = bytes_[id % kIds];
-    return (byte & ~3) == lap_of(id) ? static_cast<Seen>(byte & 3) : Seen::Nothing;
+    const uint16_t cell = cells_[id % kIds];
+    return (cell & ~3) == lap_of(id) ? static_cast<Seen>(cell & 3) : Seen::Nothing;
   }
-  void set(uint32_t id, Seen seen) { bytes_[id % kIds] = lap_of(id) | static_cast<uint8_t>(seen); }
+  void set(uint32_t id, Seen seen) { cells_[id % kIds] = lap_of(id) | static_cast<uint16_t>(seen); }
 
  private:
-  static uint8_t lap_of(uint32_t id) { return static_cast<uint8_t>(id / kIds << 2); }
+  static uint16_t lap_of(uint32_t id) { return static_cast<uint16_t>(id / kIds << 2); }
 
-  std::vector<uint8_t> bytes_ = std::vector<uint8_t>(kIds);
+  std::vector<uint16_t> cells_ = std::vector<uint16_t>(kIds);
 };
 
 class LaunchScan {

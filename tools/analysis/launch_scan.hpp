@@ -1,4 +1,4 @@
-// A process's launches straight from its blocks, for a third of what joining them costs.
+// A process's launches straight from its blocks, which is cheaper than joining them.
 #pragma once
 
 #include <functional>

@@ -8,6 +8,7 @@
 
 #include "common/units.hpp"
 #include "tools/analysis/idle_findings.hpp"
+#include "tools/io/human_text.hpp"
 
 namespace gputape {
 namespace {
@@ -35,7 +36,7 @@ Profile::Profile(const Recording& recording, const ProcessRecording& process, co
             {[this](const Step& step, int32_t stretch, uint32_t thread) {
                begin_step(step, stretch, thread);
              },
-             [this](const FinishedStep& step) { finish_step(step); }}) {
+             [this](FinishedStep step) { finish_step(std::move(step)); }}) {
   time.host.on_activity = [this](Timed times, uint32_t thread, Cause cause) {
     replay_.add_activity(times, thread, cause);
   };
@@ -60,7 +61,7 @@ void Profile::on_work(const WorkEvent& work) {
     }
   }
   const WorkClass kind = class_of(work, filter_.communication);
-  uint32_t& account = traits_of(work).cost_index;
+  uint32_t& account = traits_of(work).account;
   if (account == 0) account = accounts.index_of(Cause::Work, work.name);
   pace_.add_work(work, account);
   const GpuTime::Change change = gpus.add_work(work, kind);
@@ -169,8 +170,7 @@ std::optional<Profile::Throughput> Profile::throughput() const {
     has_peaks = has_peaks && row.peak;
     if (row.peak) seconds_at_peak += row.steady_flops / *row.peak;
   }
-  if (flops == 0 || time_of_later_steps_ == 0 || has_graphs_ || process.info.is_light)
-    return std::nullopt;
+  if (flops == 0 || time_of_later_steps_ == 0 || has_graphs_ || is_light()) return std::nullopt;
   const double seconds = static_cast<double>(time_of_later_steps_) / kSecond;
   return Throughput{
       flops / static_cast<double>(std::max<uint64_t>(1, later_steps_)), flops / seconds,
@@ -186,12 +186,10 @@ void Profile::begin_step(Step step, int32_t stretch, uint32_t thread) {
   if (stretch != Selection::kOutside) time.add_step(step, stretch, thread);
 }
 
-void Profile::finish_step(const FinishedStep& step) {
+void Profile::finish_step(FinishedStep step) {
+  if (process.info.is_light && step.has_operators) label_as_observed(step.on_host);
   const Step& host = step.on_host;
-  std::string label = host.label.substr(0, kLongestLabel);
-  // Observing slows a step, which would then pass for an outlier of the job's own.
-  if (process.info.is_light && step.has_operators)
-    label += label.empty() ? "observed" : " observed";
+  const std::string label = host.label.substr(0, kLongestLabel);
   if (host.number > 0) time_of_later_steps_ += step.pace;
   if (!step.is_evaluation) {
     ++step_count;
@@ -249,6 +247,12 @@ std::vector<Finding> Profile::diagnose() {
 
 std::string Profile::name() const {
   return process.info.rank == kNoRank ? process.label() : fmt::format("rank {}", process.info.rank);
+}
+
+std::string Profile::light_text(std::string_view whose) const {
+  return fmt::format("{} of the GPU's work{} has inferred operators, and {} has none",
+                     share_text(inferred_work_time, work_time), whose,
+                     share_text(unattributed_work_time, work_time));
 }
 
 const Rows& Profile::rows_by(Grouping grouping) const {

@@ -47,6 +47,11 @@ class Profile final : public EventSink {
 
   // "rank 3", or the process's label.
   [[nodiscard]] std::string name() const;
+  // Whether operators were observed in only some steps. A trace of such a recording tells by its
+  // marks.
+  [[nodiscard]] bool is_light() const { return process.info.is_light || inferred_work_time != 0; }
+  // How much of such a recording's work has which operators. `whose` follows "work".
+  [[nodiscard]] std::string light_text(std::string_view whose) const;
   [[nodiscard]] const Rows& rows_by(Grouping grouping) const;
   // Those without a label, or else the commonest. Null if there are no steps.
   [[nodiscard]] const StepTimes* main_steps() const;
@@ -93,7 +98,7 @@ class Profile final : public EventSink {
 
  private:
   void begin_step(Step step, int32_t stretch, uint32_t thread);
-  void finish_step(const FinishedStep& step);
+  void finish_step(FinishedStep step);
   void add_to_rows(Grouping grouping, const Row& row);
   void add_speedups(std::vector<Finding>& found) const;
 

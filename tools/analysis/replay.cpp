@@ -4,12 +4,13 @@
 
 #include "common/units.hpp"
 
+#include "tools/analysis/gpu_time.hpp"
+
 namespace gputape {
 namespace {
 
 // Work keeps a delay of up to this. Keeping longer ones would make any replay look exact.
 constexpr Nanoseconds kLongestLatency = 30 * kMicrosecond;
-constexpr Nanoseconds kClockError = 5 * kMicrosecond;
 constexpr size_t kMostStreams = 32;
 constexpr size_t kMostHostEvents = 65536;
 constexpr size_t kMostLeads = 256;
@@ -38,7 +39,8 @@ void Replay::pass(const HostEvent& event) {
   Nanoseconds awaited = event.times.start;
   Times replayed_awaited{};
   for (const Stream& stream : streams_) {
-    if (stream.launched > event.times.end || stream.end > event.times.end + kClockError) continue;
+    if (stream.launched > event.times.end || stream.end > event.times.end + kGpuClockError)
+      continue;
     awaited = std::clamp(stream.end, awaited, event.times.end);
     std::ranges::transform(replayed_awaited, stream.replayed_end, replayed_awaited.begin(),
                            std::ranges::max);

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "tools/analysis/median.hpp"
 #include "tools/io/human_text.hpp"
 
 namespace gputape {
@@ -16,13 +17,6 @@ constexpr double kLeastSlowdown = 1.1;
 constexpr size_t kFewestKernels = 3;
 
 // The lower one, so that of two GPUs the faster counts as the usual.
-template <class Value>
-Value median_of(std::vector<Value>& values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 using LaunchOnModel = std::pair<std::string_view, uint64_t>;  // With the model of the card.
 
 LaunchOnModel launch_of(const Profile& profile, const KernelTimes::Entry& entry) {
@@ -44,7 +38,7 @@ std::map<LaunchOnModel, double> usual_times(const std::deque<Profile>& profiles)
   }
   std::map<LaunchOnModel, double> usual;
   for (auto& [launch, times] : means) {
-    if (times.size() > 1) usual[launch] = median_of(times);
+    if (times.size() > 1) usual[launch] = lower_median(times);
   }
   return usual;
 }
@@ -92,7 +86,7 @@ double usual_share_throttled(const std::deque<Profile>& profiles) {
       if (profile.gpus.each.contains(device)) shares.push_back(gpu.share_lost());
     }
   }
-  return shares.size() < 2 ? 0 : std::min(0.99, median_of(shares));
+  return shares.size() < 2 ? 0 : std::min(0.99, lower_median(shares));
 }
 
 }  // namespace

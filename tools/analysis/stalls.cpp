@@ -92,7 +92,11 @@ std::optional<Series> ProcessStall::enter(const Launcher& launcher) {
     entered[series] = {number, launches_};
     best = std::move(series);
   };
-  if (collective.sequence) reach({collective.group, Numbering::Sequence}, *collective.sequence);
+  if (collective.sequence) {
+    reach({collective.group, Numbering::Sequence}, *collective.sequence);
+  } else if (process.info.is_light) {
+    last_unobserved_launch_ = launches_;
+  }
   if (collective.call) {
     const Series by_calls{collective.communicator, Numbering::NcclCall};
     entered[by_calls] = {*collective.call, launches_};
@@ -208,10 +212,12 @@ void ProcessStall::finish() {
 bool ProcessStall::may_have_gone_further(const Series& series) const {
   if (series.numbering == Numbering::ReplayOrder || series.group == kUnnamedGroup)
     return has_uncounted_replay_;
-  // A group of calls on several communicators does not tell which its kernels are of.
   const auto progress = entered.find(series);
-  return series.numbering == Numbering::NcclCall &&
-         last_anonymous_launch_ > (progress == entered.end() ? 0 : progress->second.launch);
+  const uint64_t last_counted = progress == entered.end() ? 0 : progress->second.launch;
+  // Only an observed operator has PyTorch's number.
+  if (series.numbering == Numbering::Sequence) return last_unobserved_launch_ > last_counted;
+  // A group of calls on several communicators does not tell which its kernels are of.
+  return series.numbering == Numbering::NcclCall && last_anonymous_launch_ > last_counted;
 }
 
 Stalls::Stalls(const Recording& recording, const Filter& filter, const OnProgress& on_progress) {

@@ -87,6 +87,7 @@ struct ProcessStall final : EventSink {
   uint64_t last_operator_ = 0;
   uint64_t launches_ = 0;
   uint64_t last_anonymous_launch_ = 0;
+  uint64_t last_unobserved_launch_ = 0;
   bool has_uncounted_replay_ = false;
   std::map<std::string, GraphEvidence> in_graphs_;  // By group; sends and receives have none.
   std::set<uint32_t> devices_;

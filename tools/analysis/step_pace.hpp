@@ -13,6 +13,11 @@ namespace gputape {
 
 constexpr const char* kEvaluationLabel = "evaluation";
 
+// Under --light, observing slows a step, which would then pass for an outlier of the job's own.
+inline void label_as_observed(Step& step) {
+  step.label += step.label.empty() ? "observed" : " observed";
+}
+
 // A step, once its GPU work is known.
 struct FinishedStep {
   Step on_host;
@@ -43,7 +48,7 @@ class StepPace {
   void add_idle(int64_t step, uint32_t account, Nanoseconds time);
   // Those that the work so far has left behind, or with `all` the rest.
   void finish_steps(bool all);
-  // Where the latest step began, on the host.
+  // Where the step began, on the host.
   [[nodiscard]] Nanoseconds start_of(int64_t step);
 
   // Kineto writes the GPU's work last, so in a cut file a step without any may have lost it.

@@ -2,25 +2,22 @@
 
 #include <algorithm>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include "common/serving_phase.hpp"
 #include "tools/analysis/kernel_names.hpp"
-#include "tools/analysis/launch_period.hpp"
 #include "tools/analysis/launch_scan.hpp"
 #include "tools/analysis/range_names.hpp"
+#include "tools/analysis/step_cutter.hpp"
+#include "tools/io/human_text.hpp"
 #include "tools/io/parallel.hpp"
 #include "tools/model/joiner.hpp"
 
 namespace gputape {
 namespace {
 
-constexpr size_t kMostSteps = 2'000'000;
-constexpr size_t kEventsPerWindow = 32'768;
-constexpr size_t kMostWindowsTried = 4;
 constexpr size_t kStepsToCompare = 4;
 
 class StepSearch : public EventSink {
@@ -28,16 +25,8 @@ class StepSearch : public EventSink {
   // Called once, for a long recording, when a few steps have been found. It may find the rest.
   virtual void try_shortcut(const ProcessRecording& /*process*/, Nanoseconds /*base_time*/) {}
 
-  std::vector<FoundStep> steps;  // With times on the timeline.
+  FoundSteps steps;
   bool is_over = false;
-
- protected:
-  void add(const FoundStep& step) {
-    if (is_over) return;
-    if (!steps.empty() && step.times.start < steps.back().times.end) return;
-    steps.push_back(step);
-    is_over = steps.size() == kMostSteps;
-  }
 };
 
 class NamedRanges final : public StepSearch {
@@ -50,9 +39,10 @@ class NamedRanges final : public StepSearch {
     if (name_.ends_with('*') ? !name.starts_with(name_.substr(0, name_.size() - 1)) : name != name_)
       return;
     if (range.record.kind == RangeKind::Mark) {
-      add({{std::exchange(last_mark_, range.times.start), range.times.start}, range.record.thread});
+      steps.add(
+          {{std::exchange(last_mark_, range.times.start), range.times.start}, range.record.thread});
     } else if (!range.record.unfinished) {
-      add({range.times, range.record.thread, serving_phase(name)});
+      steps.add({range.times, range.record.thread, serving_phase(name)});
     }
   }
 
@@ -64,15 +54,15 @@ class NamedRanges final : public StepSearch {
 class UnmarkedSteps final : public StepSearch {
  public:
   void on_step(const StepEvent& /*step*/) override {
-    steps.clear();
+    steps.all.clear();
     is_over = true;
   }
 
   void on_range(const RangeEvent& range) override {
     const char* phase = serving_phase(range.record.name.view);
     if (*phase == '\0' || range.record.unfinished) return;
-    if (!std::exchange(is_server, true)) steps.clear();
-    add({range.times, range.record.thread, phase});
+    if (!std::exchange(is_server, true)) steps.all.clear();
+    steps.add({range.times, range.record.thread, phase});
   }
 
   void on_call(const CallEvent& call) override {
@@ -91,34 +81,29 @@ class UnmarkedSteps final : public StepSearch {
           name,
           call->owner,
           is_graph ? Kind::Graph : kind,
-          period_ ? 0 : layer_of(work)});
+          cutter_.period() ? 0 : layer_of(work)});
   }
 
   void on_end(Span /*bounds*/) override {
-    if (is_server) return;
-    use_window(true);
-    if (period_ && start_ &&
-        events_.size() + used_ - *start_ >= period_->length - period_->length / 10)
-      end_step(std::min(events_.size(), *start_ + period_->length -
-                                            std::min(used_, *start_ + period_->length - 1)));
+    if (!is_server) cutter_.finish();
   }
 
   // Once the period is known, the rest needs no joining. The scan sees less than the joiner, so its
   // steps count only if they begin with those that have been found already.
   void try_shortcut(const ProcessRecording& process, Nanoseconds base_time) override {
-    if (is_server || !period_) return;
-    UnmarkedSteps scanned;
-    scanned.period_ = period_;
-    const auto use = [&](const LoopEvent& event) {
-      if (!scanned.is_over) scanned.note(event);
-    };
-    if (!scan_launches(process, base_time, period_->marker, use)) return;
-    scanned.on_end({});
+    const std::optional<LaunchPeriod>& period = cutter_.period();
+    if (is_server || !period) return;
+    FoundSteps scanned;
+    StepCutter cutter(scanned, period);
+    if (!scan_launches(process, base_time, period->marker,
+                       [&](const LoopEvent& event) { cutter.add(event); }))
+      return;
+    cutter.finish();
     const auto are_alike = [](const FoundStep& one, const FoundStep& other) {
       return one.times == other.times && one.thread == other.thread;
     };
-    if (std::ranges::mismatch(steps, scanned.steps, are_alike).in1 != steps.end()) return;
-    steps = std::move(scanned.steps);
+    if (std::ranges::mismatch(steps.all, scanned.all, are_alike).in1 != steps.all.end()) return;
+    steps = std::move(scanned);
     is_over = true;
   }
 
@@ -155,75 +140,12 @@ class UnmarkedSteps final : public StepSearch {
 
   void note(const LoopEvent& event) {
     if (is_server) return;
-    events_.push_back(event);
-    if (events_.size() - searched_ >= kEventsPerWindow * (windows_tried_ + 1)) use_window(false);
+    cutter_.add(event);
+    is_over = is_over || cutter_.has_given_up();
   }
 
-  // Work comes in the order in which it ran, and a graph's branches may alternate with other work.
-  void use_window(bool is_last) {
-    const auto start_of = [](const LoopEvent& event) { return event.on_host.start; };
-    if (!std::ranges::is_sorted(events_, {}, start_of))
-      std::ranges::stable_sort(events_, {}, start_of);
-    events_.erase(std::ranges::unique(events_, {},
-                                      [](const LoopEvent& event) {
-                                        return std::pair(
-                                            event.on_host.start,
-                                            event.kind == Kind::Graph ? 0 : event.name);
-                                      })
-                      .begin(),
-                  events_.end());
-    // The work of the latest calls may be still to come.
-    const size_t end = events_.size() - (is_last ? 0 : events_.size() / 8);
-    if (!period_) {
-      const size_t first = std::min(end, windows_tried_ * kEventsPerWindow);
-      period_ = find_period(std::span(events_).subspan(first, end - first));
-      windows_tried_ = period_ ? 0 : windows_tried_ + 1;
-      is_over = windows_tried_ == kMostWindowsTried;
-      if (!period_) return;
-    }
-    for (; searched_ < end; ++searched_) {
-      if (events_[searched_].name == period_->marker) pass_marker(*period_);
-    }
-    const size_t spare = searched_ - std::min(searched_, 2 * period_->length);
-    events_.erase(events_.begin(), events_.begin() + static_cast<ptrdiff_t>(spare));
-    used_ += spare;
-    searched_ -= spare;
-  }
-
-  // Start-up may launch the marker too, so steps begin where it first comes at the loop's pace.
-  void pass_marker(const LaunchPeriod& period) {
-    const size_t tolerance = period.length / 10;
-    if (searched_ + tolerance < period.lead) return;
-    const size_t cut = searched_ - std::min(searched_, period.lead);
-    const size_t length = start_ ? used_ + cut - *start_ : 0;
-    const bool is_regular =
-        length + tolerance >= period.length && length <= period.length + tolerance;
-    if (!steps.empty() && 2 * length < period.length) return;
-    if (cut != 0 && (is_regular || !steps.empty())) {
-      end_step(cut);
-    } else {
-      start_time_ = events_[cut].on_host.start;
-    }
-    start_ = used_ + cut;
-  }
-
-  // A pause belongs to the step that it holds up.
-  void end_step(size_t cut) {
-    const LoopEvent& last = events_[cut - 1];
-    const Nanoseconds end = std::max(
-        start_time_, cut < events_.size() ? std::min(last.on_host.end, events_[cut].on_host.start)
-                                          : last.on_host.end);
-    add({{std::exchange(start_time_, end), end}, last.thread, kInferredLabel});
-  }
-
-  std::vector<LoopEvent> events_;
-  size_t used_ = 0;      // Those that are no longer among them.
-  size_t searched_ = 0;  // For the marker.
-  size_t windows_tried_ = 0;
+  StepCutter cutter_{steps};
   int64_t last_call_ = -1;
-  std::optional<LaunchPeriod> period_;
-  std::optional<size_t> start_;  // Of the step under way, among all events.
-  Nanoseconds start_time_ = 0;
 };
 
 void search(ProcessRecording& process, Nanoseconds base_time, StepSearch& sink) {
@@ -233,15 +155,18 @@ void search(ProcessRecording& process, Nanoseconds base_time, StepSearch& sink) 
   all.infers_launchers = false;
   Joiner joiner(process, base_time, Selection(process, base_time, all), sink, stats, symbolizer);
   const RecordStream& records = joiner.records();
-  for (bool has_tried = false; !sink.is_over && joiner.advance();) {
-    if (sink.steps.size() >= kStepsToCompare && !std::exchange(has_tried, true) &&
+  for (bool has_tried = false; !sink.is_over && !sink.steps.is_full() && joiner.advance();) {
+    if (sink.steps.all.size() >= kStepsToCompare && !std::exchange(has_tried, true) &&
         records.records_read() < records.records_to_read() / 2)
       sink.try_shortcut(process, base_time);
   }
   const Nanoseconds start = process.first - base_time;
-  for (FoundStep& step : sink.steps)
+  for (FoundStep& step : sink.steps.all)
     step.times = {std::max<Nanoseconds>(0, step.times.start - start), step.times.end - start};
-  process.found_steps = std::move(sink.steps);
+  if (sink.steps.is_full())
+    process.flaws.push_back("only the first " + counted(FoundSteps::kMost, "step") +
+                            " were looked for, so later work has none");
+  process.found_steps = std::move(sink.steps.all);
 }
 
 void for_each_process(Recording& recording, const auto& use) {

@@ -8,8 +8,6 @@
 
 namespace gputape {
 
-constexpr const char* kInferredLabel = "inferred";
-
 // Each range of that name is a step, or each mark ends one. A last * stands for any text. Throws
 // std::runtime_error if no process has one.
 void take_steps_from_ranges(Recording& recording, const std::string& name);

@@ -19,7 +19,7 @@ struct KernelTraits {
   WorkClass kind = WorkClass::Compute;
   std::string operation;  // "AllReduce", or empty. Ranks may differ in the rest of the name.
   // These three are for the sink to set.
-  uint32_t cost_index = 0;
+  uint32_t account = 0;
   uint32_t times_number = 0;
   std::string short_name{};
 };

@@ -13,6 +13,7 @@
 #include "common/units.hpp"
 #include "tools/commands/convert_parquet.hpp"
 #include "tools/commands/errors.hpp"
+#include "tools/commands/loss_lines.hpp"
 #include "tools/commands/trace_files.hpp"
 #include "tools/export/trace_export.hpp"
 #include "tools/export/trace_header.hpp"
@@ -145,7 +146,7 @@ std::string convert_each_rank(Inputs& inputs, const TraceOutput& options) {
     for (TraceFiles& file : files) file.publish();
   });
   warn_of_other_traces(options.output, files.size());
-  inputs.tell_of_losses(stats_of_processes, true);
+  tell_of_losses(inputs, stats_of_processes, true);
   return fmt::format("wrote {} in {}", counted(files.size(), "trace"), options.output);
 }
 
@@ -156,7 +157,7 @@ std::string convert_together(const Inputs& inputs, const TraceOutput& options) {
       export_trace(inputs.recording, inputs.filter, files);
   inputs.require_something(stats_of_processes);
   std::string outcome = files.publish();
-  inputs.tell_of_losses(stats_of_processes, true);
+  tell_of_losses(inputs, stats_of_processes, true);
   return outcome;
 }
 

@@ -13,7 +13,7 @@
 #include "tools/commands/command.hpp"
 #include "tools/commands/errors.hpp"
 #include "tools/commands/grouping_option.hpp"
-#include "tools/commands/inputs.hpp"
+#include "tools/commands/loss_lines.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/terminal/messages.hpp"
 #include "tools/terminal/progress.hpp"
@@ -38,7 +38,7 @@ Side read_side(InputRequest request, const std::string& path, const GroupingOpti
   keep_whole_steps(inputs.recording, inputs.filter);
   const Analysis analysis(inputs.recording, inputs.filter, candidates, progress_bar());
   inputs.require_something(analysis.stats_of_processes);
-  inputs.tell_of_losses(analysis.stats_of_processes, false);
+  tell_of_losses(inputs, analysis.stats_of_processes, false);
   for (const std::string& line : analysis.warnings()) tell("warning: " + line);
   return {analysis, grouping.choose(analysis)};
 }

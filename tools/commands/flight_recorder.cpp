@@ -112,10 +112,7 @@ void FlightRecorder::begin(Incident incident, const live::LiveJob& job) {
   Saving& saving = saving_.emplace(std::move(incident), options_.output);
   const Incident& what = saving.incident;
   const std::string explanation = saving.folder.path() + "/explanation.txt";
-  OutputFile heading(explanation, false);
-  heading.write(printable(what.text) + "\n\n");
-  heading.close();
-  heading.publish();
+  write_whole_file(explanation, printable(what.text) + "\n\n");
 
   const std::string command = own_executable();
   const std::string& recording = options_.recording;

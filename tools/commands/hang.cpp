@@ -8,7 +8,7 @@
 #include <memory>
 #include "tools/analysis/absences.hpp"
 #include "tools/commands/command.hpp"
-#include "tools/commands/inputs.hpp"
+#include "tools/commands/loss_lines.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/recording/ending.hpp"
 #include "tools/terminal/progress.hpp"
@@ -140,7 +140,7 @@ int run_hang(const HangOptions& options) {
   const Inputs inputs(wanted, false);
   const Stalls stalls(inputs.recording, inputs.filter, progress_bar());
   inputs.require_something(stalls.stats_of_processes);
-  inputs.tell_of_losses(stalls.stats_of_processes, false);
+  tell_of_losses(inputs, stalls.stats_of_processes, false);
   const std::vector<Absence> absences = find_absences(stalls, inputs.filter);
   const bool is_hung = std::ranges::any_of(stalls.processes, &ProcessStall::is_stuck);
   if (options.json) {

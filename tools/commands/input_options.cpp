@@ -20,6 +20,7 @@ std::vector<StepRange> parse_ranks(std::string_view list) {
                           ? StepRange::parse(item)
                           : StepRange{parse_count(item.substr(0, dash)),
                                       parse_count(item.substr(dash + 1)) + 1});
+      if (ranks.back().first >= ranks.back().end) throw std::invalid_argument("it is empty");
     } catch (const std::invalid_argument&) {
       throw UsageError(
           fmt::format("--rank {}: expected ranks, such as 0,2 or 4:8 for 4 to 7", list));

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <sstream>
 #include <stdexcept>
 #include <tuple>
@@ -13,7 +12,6 @@
 #include "tools/analysis/step_search.hpp"
 #include "tools/import/trace_inputs.hpp"
 #include "tools/io/human_text.hpp"
-#include "tools/model/caveats.hpp"
 #include "tools/recording/absent_ranks.hpp"
 #include "tools/terminal/messages.hpp"
 #include "tools/terminal/progress.hpp"
@@ -111,49 +109,6 @@ void Inputs::require_something(const std::vector<ReadStats>& stats_of_processes)
       filter.steps ? " is in " + filter.steps->text() : "",
       filter.label ? fmt::format("{} has the label '{}'", filter.steps ? " and" : "", *filter.label)
                    : ""));
-}
-
-// A large job would otherwise say the same thing thousands of times.
-void Inputs::tell_of_losses(const std::vector<ReadStats>& stats_of_processes, bool notes) const {
-  for (const std::string& line : losses(stats_of_processes, notes)) tell(line);
-}
-
-std::vector<std::string> Inputs::losses(const std::vector<ReadStats>& stats_of_processes,
-                                        bool notes) const {
-  constexpr size_t kMostProcessesNamed = 8;
-  std::vector<std::string> lines;
-  lines.reserve(recording.flaws.size());
-  for (const std::string& flaw : recording.flaws) lines.push_back("warning: " + flaw);
-  if (!absent_ranks.empty()) lines.push_back("note: " + absent_ranks);
-  std::map<std::pair<bool, std::string>, size_t> processes_with;
-  size_t left_out = 0;
-  for (size_t index = 0; index < stats_of_processes.size(); ++index) {
-    const ProcessRecording& process = recording.processes[index];
-    const std::string whose = stats_of_processes.size() > 1 ? process.label() + ": " : "";
-    std::vector<Caveat> caveats = caveats_of(process, stats_of_processes[index]);
-    // A capture is converted once it is whole.
-    if (const Ending ending = ending_of(process);
-        !ending.is_whole && !filter.capture && !request_.is_live) {
-      const size_t remedy = std::min(ending.text.find("; "), ending.text.size());
-      caveats.insert(
-          caveats.begin(),
-          {"ended " + ending.kind, 0,
-           std::string(ending.text).insert(remedy, ", so its last records are missing"), true});
-    }
-    for (const Caveat& caveat : caveats) {
-      if (!caveat.is_loss && !notes) continue;
-      if (++processes_with[{caveat.is_loss, caveat.key.empty() ? caveat.text : caveat.key}] >
-          kMostProcessesNamed) {
-        ++left_out;
-      } else {
-        lines.push_back((caveat.is_loss ? "warning: " : "note: ") + whose + caveat.text);
-      }
-    }
-  }
-  if (left_out != 0)
-    lines.push_back(
-        fmt::format("and {} more like these; gputape info lists them all", number_text(left_out)));
-  return lines;
 }
 
 void Inputs::refuse_to_overwrite(const std::string& path) const {

@@ -24,11 +24,7 @@ class Inputs {
 
   // Throws if the options chose nothing.
   void require_something(const std::vector<ReadStats>& stats_of_processes) const;
-  // Says on standard error what is missing, and with `notes` what else was noticed.
-  void tell_of_losses(const std::vector<ReadStats>& stats_of_processes, bool notes) const;
-  // The lines that it would say.
-  [[nodiscard]] std::vector<std::string> losses(const std::vector<ReadStats>& stats_of_processes,
-                                                bool notes) const;
+  [[nodiscard]] bool is_live() const { return request_.is_live; }
   // The paths, for a command that the user can paste. Too many become one word to fill in.
   [[nodiscard]] std::string paths_text() const;
   // Throws if the path is one of the inputs.

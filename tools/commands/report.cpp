@@ -5,7 +5,7 @@
 #include <memory>
 #include "tools/commands/command.hpp"
 #include "tools/commands/errors.hpp"
-#include "tools/commands/inputs.hpp"
+#include "tools/commands/loss_lines.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/report/page.hpp"
@@ -35,15 +35,14 @@ int run_report(const ReportOptions& options) {
       {Grouping::Kernel, Grouping::Op, Grouping::Module, Grouping::Line, Grouping::Range},
       progress_bar());
   inputs.require_something(analysis.stats_of_processes);
-  inputs.tell_of_losses(analysis.stats_of_processes, false);
+  tell_of_losses(inputs, analysis.stats_of_processes, false);
   inputs.refuse_to_overwrite(path);
-  OutputFile file(path, false);
-  file.write(report::page({inputs.recording, inputs.clocks, inputs.paths_text()}, analysis));
-  file.close();
-  file.publish();
+  const std::string page = report::page(
+      {inputs.recording, inputs.clocks, inputs.paths_text(), inputs.absent_ranks}, analysis);
+  write_whole_file(path, page);
   if (path != "-")
     tell(output.deliver(
-        fmt::format("wrote {} ({}); open it in a browser", path, size_text(file.size_on_disk()))));
+        fmt::format("wrote {} ({}); open it in a browser", path, size_text(page.size()))));
   return 0;
 }
 

@@ -12,7 +12,7 @@
 #include "tools/commands/command.hpp"
 #include "tools/commands/errors.hpp"
 #include "tools/commands/grouping_option.hpp"
-#include "tools/commands/inputs.hpp"
+#include "tools/commands/loss_lines.hpp"
 #include "tools/commands/summary_data.hpp"
 #include "tools/commands/summary_table.hpp"
 #include "tools/io/human_text.hpp"
@@ -73,11 +73,7 @@ void print_steps(const Profile& profile, std::string_view whose) {
 }
 
 void print_tracing(const Profile& profile, std::string_view whose) {
-  if (profile.process.info.is_light && profile.work_time != 0)
-    print_line("light",
-               fmt::format("{} of the GPU's work{} has inferred operators, and {} has none",
-                           share_text(profile.inferred_work_time, profile.work_time), whose,
-                           share_text(profile.unattributed_work_time, profile.work_time)));
+  if (profile.is_light() && profile.work_time != 0) print_line("light", profile.light_text(whose));
   const TracingCost& cost = profile.tracing_cost;
   if (const std::optional<TracingCost::Estimate> estimate = cost.estimate()) {
     print_line("tracing",
@@ -194,7 +190,7 @@ int run_summary(const SummaryOptions& options) {
   const Inputs inputs(options.inputs.parse_for_analysis());
   const Analysis analysis(inputs.recording, inputs.filter, groupings, progress_bar());
   inputs.require_something(analysis.stats_of_processes);
-  inputs.tell_of_losses(analysis.stats_of_processes, false);
+  tell_of_losses(inputs, analysis.stats_of_processes, false);
   for (const std::string& line : analysis.warnings()) tell("warning: " + line);
   const Grouping by = options.by.choose(analysis);
   if (options.json) {

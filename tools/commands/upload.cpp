@@ -19,9 +19,9 @@ struct UploadOptions {
 int run_upload(const UploadOptions& options) {
   if (!is_store_url(options.url)) throw UsageError("upload needs a folder and then an s3:// URL");
   std::set<std::string> folders;
-  const Recording recording = Recording::open({options.folder});
-  for (const ProcessRecording& process : recording.processes)
-    folders.insert(parent_folder(absolute_path(process.files.front())));
+  Recording::open({options.folder});  // Refuses what is no recording.
+  for (const std::string& segment : find_segments(options.folder))
+    folders.insert(parent_folder(absolute_path(segment)));
   std::vector<std::string> words = {"upload-processes", options.url};
   words.insert(words.end(), folders.begin(), folders.end());
   run_python_task(std::move(words));

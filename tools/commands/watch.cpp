@@ -54,23 +54,16 @@ FlightRecorder::Options flight_options(const WatchOptions& options) {
   return flight;
 }
 
-void write_atomically(const std::string& path, std::string_view text) {
-  OutputFile file(path, false);
-  file.write(text);
-  file.close();
-  file.publish();
-}
-
 // Another process serves the latest metrics, so that no client can hold up the watch.
 class MetricsServer {
  public:
   MetricsServer(const std::string& address, std::string_view metrics) {
-    write_atomically(path_, metrics);
+    write_whole_file(path_, metrics);
     server_.emplace(python_command({"serve-metrics", path_, address}));
   }
   void publish(std::string_view metrics) {
     if (const std::optional<int> status = server_->status_if_ended()) throw TaskFailed(*status);
-    write_atomically(path_, metrics);
+    write_whole_file(path_, metrics);
   }
 
  private:
@@ -119,7 +112,7 @@ int run_watch(const WatchOptions& options) {
     const std::string metrics =
         server || !options.metrics_file.empty() ? live::metrics_text(job) : "";
     try {
-      if (!options.metrics_file.empty()) write_atomically(options.metrics_file, metrics);
+      if (!options.metrics_file.empty()) write_whole_file(options.metrics_file, metrics);
       is_writing = true;
     } catch (const std::runtime_error& error) {
       if (is_first_look) throw;

@@ -89,6 +89,14 @@ SliceType type_of(const Range& range) {
   return type;
 }
 
+Details own_details_of(const Launcher& launcher) {
+  Details details;
+  if (launcher.is_inferred) details.args.push_back({"inferred", true});
+  if (const std::vector<std::string>& ranges = launcher.node_ranges; !ranges.empty())
+    details.args.push_back({"ranges", List(ranges.begin(), ranges.end())});
+  return details;
+}
+
 }  // namespace
 
 const SliceType& slice_type_of(const CallEvent& call) {
@@ -141,8 +149,6 @@ void add_launcher(const WorkEvent& work, Slice& slice) {
   if (launcher == nullptr || launcher->is_stored) return;
   if (const Operator* op = launcher->op.get())
     slice.add(op->memo.get<Details>([&] { return Details{{{"operator", op->name}}, {}}; }));
-  if (launcher->is_inferred)
-    slice.add(launcher->memo.get<Details>([] { return Details{{{"inferred", true}}, {}}; }));
   if (launcher->site) {
     const SiteDetails& details = details_of(*launcher->site);
     slice.add(details.place);
@@ -153,9 +159,8 @@ void add_launcher(const WorkEvent& work, Slice& slice) {
   if (const Collective* collective = launcher->collective.get();
       collective != nullptr && collective == work.collective)
     slice.add(collective->memo.get<Details>([&] { return Details{collective->args, {}}; }));
-  if (const std::vector<std::string>& ranges = launcher->node_ranges; !ranges.empty())
-    slice.add(launcher->memo.get<Details>(
-        [&] { return Details{{{"ranges", List(ranges.begin(), ranges.end())}}, {}}; }));
+  if (launcher->is_inferred || !launcher->node_ranges.empty())
+    slice.add(launcher->memo.get<Details>([&] { return own_details_of(*launcher); }));
 }
 
 }  // namespace gputape

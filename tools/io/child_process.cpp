@@ -12,8 +12,6 @@
 namespace gputape {
 namespace {
 
-constexpr int kShellSignalBase = 128;
-
 // After a fork with threads, so it allocates nothing. It returns only if it fails.
 void become(char* const* arguments, const char* output, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -30,11 +28,21 @@ void become(char* const* arguments, const char* output, pid_t parent) {
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& words, const std::string& output) {
+sighandler_t keep_child_statuses() {
+  static const sighandler_t kAtStart = std::signal(SIGCHLD, SIG_DFL);
+  return kAtStart;
+}
+
+std::vector<char*> arguments_of(const std::vector<std::string>& words) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  return arguments;
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& words, const std::string& output) {
+  const std::vector<char*> arguments = arguments_of(words);
   std::array<int, 2> ends{-1, -1};
   const pid_t parent = getpid();
   pid_ = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
@@ -64,7 +72,7 @@ std::optional<int> ChildProcess::reap(int options) {
   if (status_) return status_;
   int status = 0;
   const auto ended = TEMP_FAILURE_RETRY(waitpid(pid_, &status, options));
-  // With SIGCHLD ignored the status is lost, and success cannot be assumed.
+  // In a Python that ignores SIGCHLD the status is lost, and success cannot be assumed.
   if (ended < 0) status_ = 1;
   if (ended > 0)
     status_ = WIFSIGNALED(status) ? kShellSignalBase + WTERMSIG(status) : WEXITSTATUS(status);

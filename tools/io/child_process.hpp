@@ -2,11 +2,22 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace gputape {
+
+// A shell gives this plus the signal as the status of a process that died of one.
+constexpr int kShellSignalBase = 128;
+
+// The kernel discards a child's status while SIGCHLD is ignored, so this stops ignoring it. Every
+// call gives the action that the process began with.
+sighandler_t keep_child_statuses();
+
+// For exec. They point into the words.
+std::vector<char*> arguments_of(const std::vector<std::string>& words);
 
 // Another program, which outlives neither this object nor the thread that made it.
 class ChildProcess {

@@ -59,7 +59,7 @@ std::string shell_quoted(std::string_view word) {
 }
 
 std::string signal_text(int signal) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): the command has one thread.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc's buffer for it is per thread.
   return "signal " + std::to_string(signal) + " (" + strsignal(signal) + ")";
 }
 

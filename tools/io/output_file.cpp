@@ -137,4 +137,11 @@ void OutputFile::publish() {
   if (!temporary_path_.empty() && rename(temporary_path_.c_str(), target_.c_str()) != 0) fail();
 }
 
+void write_whole_file(const std::string& path, std::string_view text) {
+  OutputFile file(path, false);
+  file.write(text);
+  file.close();
+  file.publish();
+}
+
 }  // namespace gputape

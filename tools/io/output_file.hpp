@@ -41,4 +41,6 @@ class OutputFile final : public ByteStream {
   std::unique_ptr<WriteBehind> write_behind_;  // Only for a large file, with a core to spare.
 };
 
+void write_whole_file(const std::string& path, std::string_view text);
+
 }  // namespace gputape

@@ -10,6 +10,8 @@
 #include <mutex>
 #include <thread>
 
+#include "tools/io/child_process.hpp"
+
 namespace gputape::signal_cleanup {
 namespace {
 
@@ -28,7 +30,7 @@ std::atomic<int> fatal_signal{0};
 void die_of(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);
-  _exit(128 + signal);  // A container's first process does not die of it.
+  _exit(kShellSignalBase + signal);  // A container's first process does not die of it.
 }
 
 void on_signal(int signal) {

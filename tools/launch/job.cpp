@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "common/clock.hpp"
+#include "tools/io/child_process.hpp"
 #include "tools/launch/witness.hpp"
 
 namespace gputape {
@@ -49,10 +50,7 @@ void flush_recorders(RunnerLink& link) {
   // Whoever kills us outright means the job, which would otherwise keep its GPUs.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != runner) std::raise(SIGKILL);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = arguments_of(command);
   execvp(arguments.front(), arguments.data());
   const int error = errno;
   [[maybe_unused]] const ssize_t written = write(error_pipe, &error, sizeof error);
@@ -120,8 +118,7 @@ int wait_for_job(pid_t job, Witness& witness, RunnerLink* link) {
 
 }  // namespace
 
-// If it is ignored, the kernel discards the job's status.
-JobRunner::JobRunner() : child_action_before_(std::signal(SIGCHLD, SIG_DFL)) {
+JobRunner::JobRunner() : child_action_before_(keep_child_statuses()) {
   const sigset_t signals = all_signals();
   pthread_sigmask(SIG_BLOCK, &signals, &mask_before_);
 }
@@ -160,7 +157,6 @@ void end_like(int wait_status) {
   prctl(PR_SET_DUMPABLE, 0);
   raise_unblocked(signal);
   // A container's first process cannot be killed from within.
-  constexpr int kShellSignalBase = 128;
   _exit(kShellSignalBase + signal);
 }
 

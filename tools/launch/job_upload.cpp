@@ -19,7 +19,7 @@ namespace {
 bool has_ended_here(const std::filesystem::path& folder) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);
-  if (!folder.filename().string().starts_with(safe_file_name(host.data()))) return false;
+  if (!folder.filename().string().starts_with(safe_file_name(host.data()) + "-")) return false;
   try {
     const std::vector<std::string> segments = find_segments(folder);
     return !segments.empty() && is_gone(Recording::open({segments.back()}).processes.front().info);

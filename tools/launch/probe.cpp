@@ -9,6 +9,7 @@
 
 #include "common/environment.hpp"
 #include "common/settings.hpp"
+#include "tools/io/child_process.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/io/temporary_folder.hpp"
 #include "tools/launch/preload.hpp"
@@ -21,9 +22,9 @@ namespace fs = std::filesystem;
 
 constexpr unsigned kProbeSeconds = 180;
 
-[[noreturn]] void become_probe(std::vector<std::string> command, const std::string& folder,
+[[noreturn]] void become_probe(const std::vector<std::string>& command, const std::string& folder,
                                const std::string& cupti) {
-  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
+  // NOLINTBEGIN(concurrency-mt-unsafe): a forked child has one thread.
   for (const Option& option : options()) unsetenv(option.variable().c_str());
   setenv(kOutputVariable, (folder + "/run").c_str(), 1);
   setenv("GPUTAPE_CPU", "1", 1);
@@ -34,8 +35,7 @@ constexpr unsigned kProbeSeconds = 180;
   const int output = open((folder + "/output").c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+  const std::vector<char*> arguments = arguments_of(command);
   alarm(kProbeSeconds);
   execvp(arguments.front(), arguments.data());
   _exit(127);

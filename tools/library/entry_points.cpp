@@ -9,6 +9,7 @@
 
 #include "tools/commands/errors.hpp"
 #include "tools/commands/grouping_option.hpp"
+#include "tools/commands/loss_lines.hpp"
 #include "tools/commands/summary_data.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/io/signal_cleanup.hpp"
@@ -33,7 +34,7 @@ struct Reader {
   // A later reading may find more, as when segments have been deleted meanwhile.
   void tell_of_losses_once(const std::vector<ReadStats>& stats) {
     const std::lock_guard lock(mutex_);
-    for (const std::string& line : inputs.losses(stats, false)) {
+    for (const std::string& line : loss_lines(inputs, stats, false)) {
       if (told_.insert(line).second) tell(line);
     }
   }
@@ -53,7 +54,7 @@ thread_local bool was_usage_error = false;
 thread_local std::string last_text;
 
 // Gives null if it throws.
-auto or_null(const auto& make) noexcept -> decltype(make()) {
+auto null_on_error(const auto& make) noexcept -> decltype(make()) {
   try {
     return make();
   } catch (const std::exception& error) {
@@ -94,7 +95,7 @@ bool gputape_was_usage_error() { return was_usage_error; }
 // record, and is good only for describing and narrowing. `used` may be null, or names all the
 // tables and columns that will be read.
 void* gputape_open(const char* const* words, bool is_whole, const char* const* used) {
-  return or_null([&] {
+  return null_on_error([&] {
     signal_cleanup::leave_signals_to_host();
     InputOptions options;
     for (; *words != nullptr; ++words) options.take_word(*words);
@@ -116,7 +117,7 @@ void* gputape_open(const char* const* words, bool is_whole, const char* const* u
 void gputape_close(void* handle) { delete static_cast<Handle*>(handle); }
 
 const char* gputape_describe(void* handle) {
-  return or_null([&] {
+  return null_on_error([&] {
     const Inputs& inputs = (*static_cast<Handle*>(handle))->inputs;
     List names;
     List processes;
@@ -140,7 +141,7 @@ const char* gputape_local_path(void* handle, size_t index) {
 }
 
 const char* gputape_summary(void* handle, const char* by) {
-  return or_null([&] {
+  return null_on_error([&] {
     Reader& reader = **static_cast<Handle*>(handle);
     const GroupingOption grouping{by};
     const Analysis analysis(reader.inputs.recording, reader.inputs.filter, grouping.candidates());
@@ -151,7 +152,7 @@ const char* gputape_summary(void* handle, const char* by) {
 
 // For a capsule whose destructor is gputape_free_capsule(). Without a handle it has no rows.
 void* gputape_stream(void* handle, const char* name) {
-  return or_null([&] {
+  return null_on_error([&] {
     const auto table = std::ranges::find(tables::all(), name, &tables::Table::name);
     if (table == tables::all().end()) {
       std::vector<std::string> names;
@@ -179,10 +180,10 @@ void gputape_free_capsule(void* capsule) {
 
 // So that `gputape sql` shows text as the other commands do.
 const char* gputape_csv_cell(const char* text, size_t size) {
-  return or_null([&] { return kept(csv_cell(std::string_view(text, size))); });
+  return null_on_error([&] { return kept(csv_cell(std::string_view(text, size))); });
 }
 const char* gputape_printable(const char* text, size_t size) {
-  return or_null([&] { return kept(printable({text, size})); });
+  return null_on_error([&] { return kept(printable({text, size})); });
 }
 }
 #pragma GCC visibility pop

@@ -13,7 +13,6 @@ namespace {
 
 constexpr Nanoseconds kRecent = 10 * kSecond;
 constexpr size_t kMostMarks = 64;
-constexpr uint32_t kMostGpus = 256;
 
 }  // namespace
 
@@ -35,6 +34,7 @@ void LiveProcess::describe(const ProcessRecording& process, Totals& totals, Nano
   if (has_ended && ending.empty()) ending = ending_of(process).text;
   if (started == 0) started = process.first;
   base_time_ = base_time;
+  is_light_ = process.info.is_light;
   gpu_errors = process.gpu_errors;
   std::erase_if(gpu_errors, is_harmless);
   // Not by its devices, whose records CUPTI holds back with its first work.
@@ -67,7 +67,7 @@ void LiveProcess::on_work(const WorkEvent& event) {
   const GpuTime::Change change = gpus_.add_work(work, kind);
   time_.add_work(work, change, syncs_.add_work(work, kind, change));
   steps.add_work(work, kind);
-  const uint32_t gpu = work.record.device % kMostGpus;
+  const uint32_t gpu = work.record.device % kMostGpusOfProcess;
   const Nanoseconds fresh = busy_[gpu].add(work.times);
   totals_->busy[gpu] += fresh;
   busy_of_all_ += fresh;
@@ -80,6 +80,11 @@ void LiveProcess::on_call(const CallEvent& call) {
   time_.host.add_call(call);
 }
 
+void LiveProcess::on_operator(const OperatorEvent& op) {
+  time_.host.add_operator(op);
+  if (is_light_ && op.is_outermost) steps.note_observed(op.range.step);
+}
+
 void LiveProcess::on_overhead(const Overhead& record, Timed times) {
   if (HostActivity::is_module_loading(record)) time_.host.add_module_loading(times);
 }
@@ -87,10 +92,11 @@ void LiveProcess::on_overhead(const Overhead& record, Timed times) {
 void LiveProcess::on_counter(const CounterEvent& sample) {
   if (!(sample.value >= 0 && sample.value < 1e15)) return;
   if (const std::optional<Gauge> gauge = gauge_named(sample.name))
-    telemetry[sample.device % kMostGpus][*gauge] = sample.value;
+    telemetry[sample.device % kMostGpusOfProcess][*gauge] = sample.value;
   const auto bytes = static_cast<uint64_t>(sample.value);
-  if (sample.name == kAllocatedCounter) memory[sample.device % kMostGpus].allocated = bytes;
-  if (sample.name == kReservedCounter) memory[sample.device % kMostGpus].reserved = bytes;
+  if (sample.name == kAllocatedCounter)
+    memory[sample.device % kMostGpusOfProcess].allocated = bytes;
+  if (sample.name == kReservedCounter) memory[sample.device % kMostGpusOfProcess].reserved = bytes;
 }
 
 // The GPU may have had work that is missing, so the time is not idle.

@@ -27,7 +27,7 @@ class LiveProcess final : public EventSink {
   void on_call(const CallEvent& call) override;
   void on_wait(const WaitEvent& wait) override { gpus_.add_wait(wait); }
   void on_range(const RangeEvent& range) override { time_.host.add_range(range); }
-  void on_operator(const OperatorEvent& op) override { time_.host.add_operator(op); }
+  void on_operator(const OperatorEvent& op) override;
   void on_stack_sample(const StackSampleEvent& sample) override { time_.host.add_sample(sample); }
   void on_overhead(const Overhead& record, Timed times) override;
   void on_step(const StepEvent& step) override { steps.add_step(step); }
@@ -76,6 +76,7 @@ class LiveProcess final : public EventSink {
   OnStep on_step_;
   Nanoseconds base_time_ = 0;
   bool has_gpu_ = false;
+  bool is_light_ = false;
   std::vector<Nanoseconds>
       window_starts_;  // Of those that have had no work yet, the earliest last.
   Nanoseconds window_start_ = 0;

@@ -1,9 +1,10 @@
 #include "tools/live/recent_steps.hpp"
 
 #include <algorithm>
-#include <vector>
 
 #include "tools/analysis/collective_size.hpp"
+#include "tools/analysis/median.hpp"
+#include "tools/analysis/step_pace.hpp"
 
 namespace gputape::live {
 namespace {
@@ -15,17 +16,15 @@ constexpr size_t kFewestForUsual = 5;
 constexpr size_t kMostLabels = 32;
 constexpr size_t kMostPending = 4096;
 
-Nanoseconds median_of(const std::deque<Nanoseconds>& paces) {
-  std::vector<Nanoseconds> sorted(paces.begin(), paces.end());
-  const auto middle = sorted.begin() + (std::ssize(sorted) - 1) / 2;
-  std::ranges::nth_element(sorted, middle);
-  return *middle;
-}
-
 }  // namespace
 
 void RecentSteps::add_step(const Step& step) {
   if (!step.unfinished) pending_[step.number].on_host = step;
+}
+
+void RecentSteps::note_observed(int64_t step) {
+  if (step != kNoStep && (latest.empty() || step > latest.back().number))
+    pending_[step].is_observed = true;
 }
 
 void RecentSteps::add_work(const WorkEvent& work, WorkClass kind) {
@@ -42,7 +41,7 @@ void RecentSteps::add_work(const WorkEvent& work, WorkClass kind) {
 }
 
 LiveStep RecentSteps::finished(const Pending& pending) {
-  const Step& on_host = *pending.on_host;
+  Step on_host = *pending.on_host;
   const bool follows =
       !latest.empty() && latest.back().number + 1 == on_host.number && on_host.label != "prefill";
   // Step 0 holds the job's start-up.
@@ -54,9 +53,10 @@ LiveStep RecentSteps::finished(const Pending& pending) {
   step.number = on_host.number;
   step.pace = last_finish_ - start;
   if (step.number == 0) return step;
+  if (pending.is_observed) label_as_observed(on_host);
   if (paces_.size() >= kMostLabels && !paces_.contains(on_host.label)) paces_.clear();
   std::deque<Nanoseconds>& paces = paces_[last_label_ = on_host.label];
-  if (paces.size() >= kFewestForUsual) step.usual = median_of(paces);
+  if (paces.size() >= kFewestForUsual) step.usual = lower_median(paces);
   if (paces.size() == kStepsKept) paces.pop_front();
   paces.push_back(step.pace);
   return step;
@@ -79,7 +79,7 @@ void RecentSteps::finish(bool all, const std::function<void(const LiveStep&)>& u
 
 Nanoseconds RecentSteps::median() const {
   const auto paces = paces_.find(paces_.contains("") ? "" : last_label_);
-  return paces != paces_.end() ? median_of(paces->second) : 0;
+  return paces != paces_.end() ? lower_median(paces->second) : 0;
 }
 
 }  // namespace gputape::live

@@ -23,6 +23,8 @@ struct LiveStep {
 class RecentSteps {
  public:
   void add_step(const Step& step);
+  // For an operator in a light recording.
+  void note_observed(int64_t step);
   void add_work(const WorkEvent& work, WorkClass kind);
   // Those that later work has left behind, or with `all` every one that has ended on the host.
   void finish(bool all, const std::function<void(const LiveStep&)>& use);
@@ -37,6 +39,7 @@ class RecentSteps {
     std::optional<Step> on_host;
     Nanoseconds first_launch = -1;
     Nanoseconds work_end = 0;
+    bool is_observed = false;
     LiveStep step;
   };
 

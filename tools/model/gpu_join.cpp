@@ -53,6 +53,8 @@ int64_t GpuJoin::shown_id(uint32_t correlation) const {
 
 AnnotationChain GpuJoin::with_node_ranges(const GpuWork& work, const RecentCall* call,
                                           const Launcher& launcher) {
+  constexpr size_t kMostStreams = 4096;
+  if (node_ranges_.size() > kMostStreams) node_ranges_.clear();
   auto& [graph_launch, links] = node_ranges_[{work.device, work.stream}];
   if (std::exchange(graph_launch, work.correlation) != work.correlation) links.clear();
   AnnotationChain chain = call != nullptr ? call->annotations : nullptr;

@@ -18,6 +18,21 @@ HostJoin::Thread& HostJoin::thread(uint32_t id) {
   return *last_thread_.second;
 }
 
+// A server may start a thread for each request.
+void HostJoin::forget_idle_threads(Nanoseconds now) {
+  constexpr size_t kThreadsKept = 4096;
+  if (threads_.size() < kThreadsKept + 2 * threads_after_sweep_) [[likely]]
+    return;
+  for (auto entry = threads_.begin(); entry != threads_.end();) {
+    Thread& known = entry->second;
+    const bool is_idle = known.backward_caller == 0 && known.runtime_call.end < now &&
+                         !known.annotations.around(now, now) && !known.operators.has_open(now);
+    entry = is_idle ? threads_.erase(entry) : std::next(entry);
+  }
+  threads_after_sweep_ = threads_.size();
+  last_thread_ = {};
+}
+
 bool HostJoin::is_within_runtime_call(const Call& call, CallTraits traits, Thread& caller,
                                       const Item& item) {
   if (call.layer == CallLayer::Runtime) {
@@ -40,6 +55,7 @@ void HostJoin::add_call(const Call& call, LoadedBlock& block, const Item& item) 
     entry.traits = CallTraits::of(call.name.view);
     entry.site = site_of(call.origin, block, context_.symbolizer);
   }
+  forget_idle_threads(item.start);
   Thread& caller = thread(call.thread);
   if (is_within_runtime_call(call, entry.traits, caller, item)) return;
 
@@ -171,6 +187,7 @@ void HostJoin::add_nccl_range(const Range& range, Timed times) {
 void HostJoin::add_range(const Range& range, LoadedBlock& block, BlockCache::Entry& entry,
                          const Item& item) {
   if (!entry.is_filled) fill(entry, range, block);
+  forget_idle_threads(item.start);
   // A row's place in the recording is the same at every reading.
   const bool is_numbered = !context_.process.is_imported() && item.kind == Range::kKind;
   const RangeEvent event{range,

@@ -43,6 +43,7 @@ class HostJoin {
   };
 
   Thread& thread(uint32_t id);
+  void forget_idle_threads(Nanoseconds now);
   static bool is_within_runtime_call(const Call& call, CallTraits traits, Thread& caller,
                                      const Item& item);
   void infer_launcher(const Call& call, Timed times, Thread& caller,
@@ -61,6 +62,7 @@ class HostJoin {
   JoinContext& context_;
   std::unordered_map<uint32_t, Thread> threads_;
   std::pair<uint32_t, Thread*> last_thread_{0, nullptr};
+  size_t threads_after_sweep_ = 0;
   CapturingThreads capturing_;
   ForwardOperators forward_;
   size_t next_found_step_ = 0;

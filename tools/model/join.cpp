@@ -1,5 +1,6 @@
 #include "tools/model/join.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include "tools/io/parallel.hpp"
@@ -11,6 +12,8 @@ namespace {
 constexpr uint64_t kRecordsPerProgress = 16384;
 // Each holds one process's blocks and recent calls, and together they must stay under 256 MB.
 constexpr size_t kMostThreads = 3;
+// Inferring launchers takes a second joiner.
+constexpr size_t kMostThreadsThatInfer = 2;
 
 }  // namespace
 
@@ -30,20 +33,23 @@ std::vector<ReadStats> join(const Recording& recording, const Filter& filter,
   std::mutex progress;
   uint64_t done = 0;
   std::atomic<size_t> next{0};
-  in_parallel(threads_for(stats.size(), kMostThreads), [&](size_t /*thread*/) {
-    Symbolizer symbolizer;
-    for (size_t index = next++; index < stats.size(); index = next++) {
-      Joiner joiner(recording.processes[index], recording.base_time, std::move(selections[index]),
-                    *sinks[index], stats[index], symbolizer);
-      for (uint64_t counted = 0; joiner.advance();) {
-        if (joiner.records().records_read() < counted + kRecordsPerProgress || !on_progress)
-          continue;
-        counted += kRecordsPerProgress;
-        const std::scoped_lock lock(progress);
-        on_progress(done += kRecordsPerProgress, total);
-      }
-    }
-  });
+  const bool infers = std::ranges::any_of(selections, &Selection::infers_launchers);
+  in_parallel(
+      threads_for(stats.size(), infers ? kMostThreadsThatInfer : kMostThreads),
+      [&](size_t /*thread*/) {
+        Symbolizer symbolizer;
+        for (size_t index = next++; index < stats.size(); index = next++) {
+          Joiner joiner(recording.processes[index], recording.base_time,
+                        std::move(selections[index]), *sinks[index], stats[index], symbolizer);
+          for (uint64_t counted = 0; joiner.advance();) {
+            if (joiner.records().records_read() < counted + kRecordsPerProgress || !on_progress)
+              continue;
+            counted += kRecordsPerProgress;
+            const std::scoped_lock lock(progress);
+            on_progress(done += kRecordsPerProgress, total);
+          }
+        }
+      });
   return stats;
 }
 

@@ -37,6 +37,11 @@ class ThreadOperators {
     return open_.empty() && !site ? nullptr : find_launcher(call, site);
   }
 
+  bool has_open(Nanoseconds now) {
+    close_before({now, now});
+    return !open_.empty();
+  }
+
  private:
   struct Scope {
     Nanoseconds end = 0;

@@ -171,6 +171,8 @@ std::shared_ptr<const Launcher> own_launcher_of(const GpuWork& work, LoadedBlock
   if (module != nullptr || line != nullptr)
     launcher->site = std::make_shared<Site>(
         Site{module != nullptr ? *module : "", line != nullptr ? *line : ""});
+  const auto* is_inferred = find_arg<bool>(args, "inferred");
+  launcher->is_inferred = is_inferred != nullptr && *is_inferred;
   launcher->is_whole = launcher->op || launcher->site;
   return launcher->is_whole || launcher->collective ? launcher : nullptr;
 }

@@ -17,7 +17,7 @@ std::shared_ptr<const Operator> without_inputs(const std::shared_ptr<const Opera
   return Operator::named(op->name);
 }
 
-auto words_of(const Launcher& launcher) {
+auto inferred_parts_of(const Launcher& launcher) {
   const auto name = [](const auto& op) { return op ? op->name : std::string_view(); };
   const Site* site = launcher.site.get();
   return std::tuple(name(launcher.op), name(launcher.outermost_op), launcher.is_backward,
@@ -31,7 +31,7 @@ auto words_of(const Launcher& launcher) {
 void StepPatterns::Place::learn(const Launcher& observed) {
   if (is_disputed) return;
   if (launcher) {
-    is_disputed = words_of(*launcher) != words_of(observed);
+    is_disputed = inferred_parts_of(*launcher) != inferred_parts_of(observed);
     if (is_disputed) launcher.reset();
     return;
   }

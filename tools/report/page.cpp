@@ -264,6 +264,14 @@ class Page {
   [[nodiscard]] std::string notes() const {
     std::vector<std::string> notes = analysis_.warnings();
     std::ranges::copy(subject_.recording.flaws, std::back_inserter(notes));
+    if (!subject_.absent_ranks.empty()) notes.push_back(subject_.absent_ranks);
+    const auto light = std::ranges::find_if(profiles_, [](const Profile* profile) {
+      return profile->is_light() && profile->work_time != 0;
+    });
+    if (light != profiles_.end())
+      notes.push_back(
+          fmt::format("light: {}; the tables' host time is of the observed steps alone",
+                      (*light)->light_text(profiles_.size() > 1 ? " on " + (*light)->name() : "")));
     if (const std::string text = analysis_.ranks_text(); !text.empty())
       notes.push_back("slow rank: " + text);
     if (profiles_.size() > kMostRanksDrawn)

@@ -11,7 +11,8 @@ namespace gputape::report {
 struct Subject {
   const Recording& recording;
   const std::vector<HostClock>& clocks;
-  std::string paths_text;  // As a shell takes them.
+  std::string paths_text;    // As a shell takes them.
+  std::string absent_ranks;  // In words, or empty.
 };
 
 // One file of HTML that needs no network.

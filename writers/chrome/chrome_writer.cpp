@@ -155,7 +155,9 @@ class ChromeWriter final : public TraceWriter {
     declare(*track.group);
     std::string& text = track.rendering.bytes = ",\n{";
     append_members(text, {{"ph", "C"}, {"name", track.name}, {"pid", track.group->pid}});
-    text += fmt::format(R"(,"args":{{"{}":)", track.unit);
+    text += R"(,"args":{)";
+    append_string(text, track.unit);
+    text += ':';
   }
 
   // With its args left open.

@@ -161,7 +161,7 @@ class PerfettoWriter final : public TraceWriter {
 
   void write_legacy_flow(char phase, uint64_t id, const Track& track, Nanoseconds time,
                          bool is_backward) {
-    write_event(uuid_of(track), time, rendered(is_backward ? backward_shape_ : flow_shape_),
+    write_event(uuid_of(track), time, rendered(is_backward ? backward_type_ : flow_type_),
                 [&](pbf_writer& out) {
                   pbf_writer legacy(out, event::kLegacyEvent);
                   legacy.add_int32(legacy_event::kPhase, phase);
@@ -238,18 +238,19 @@ class PerfettoWriter final : public TraceWriter {
     const uint64_t uuid = (uint64_t{track.group->pid} << 32 | track.id) << 2 | 3;
     describe(track.rendering, uuid, [&](pbf_writer& out) {
       out.add_uint64(descriptor::kParentUuid, parent);
+      const std::string unit = valid_utf8(track.unit);
       // As Perfetto names a JSON counter.
-      out.add_string(descriptor::kName, valid_utf8(track.name) + " " + std::string(track.unit));
+      out.add_string(descriptor::kName, valid_utf8(track.name) + " " + unit);
       pbf_writer counter(out, descriptor::kCounter);
-      counter.add_string(descriptor::kUnitName, track.unit.data(), track.unit.size());
+      counter.add_string(descriptor::kUnitName, unit);
     });
     return uuid;
   }
 
   PacketStream packets_;
   const uint64_t owner_ = new_rendering_owner();
-  const SliceType flow_shape_{"ac2g", "ac2g", {}, {}};
-  const SliceType backward_shape_{"fwdbwd", "fwdbwd", {}, {}};
+  const SliceType flow_type_{"ac2g", "ac2g", {}, {}};
+  const SliceType backward_type_{"fwdbwd", "fwdbwd", {}, {}};
   std::string event_;
   std::array<uint64_t, kKeyNames.size()> key_ids_{};
   uint64_t keys_generation_ = 0;

@@ -56,7 +56,7 @@ struct SliceType {
   mutable Rendering rendering;
 };
 
-// Further arguments, which slices of many shapes have in common.
+// Further arguments, which slices of many types have in common.
 struct Details {
   Members args;
   mutable Rendering rendering;
