@@ -77,6 +77,8 @@ void write_block_seeds(const fs::path& output, const std::string& name, const Bl
     recording.append(kFrameStart).append(1, has_facts ? kHoldsFacts : 0).append(payload);
   }
   write_seed(output / "recording" / name, recording);
+  write_seed(output / "answers" / name,
+             recording + std::string(kFrameStart) + kIsNote + "signal 9\n5 0 xid 79\n");
   recording[0] = kToPerfetto | kInParts;
   write_seed(output / "recording" / (name + "-parts"), recording);
 }
@@ -85,8 +87,11 @@ void make_seeds(const fs::path& output, const std::vector<fs::path>& traces) {
   fs::remove_all(output);
   for (const fs::path& trace : traces) {
     const std::string text = testing::read_file(trace);
-    write_seed(output / "kineto" / trace.filename(), text);
-    write_block_seeds(output, trace.stem(), import_text(text));
+    write_seed(output / "file" / trace.filename(), text);
+    if (trace.extension() != ".gz" && trace.extension() != ".zip") {
+      write_seed(output / "kineto" / trace.filename(), text);
+      write_block_seeds(output, trace.stem(), import_text(text));
+    }
   }
   write_block_seeds(output, "every-column", Blocks(3, block_with_every_column()));
 }

@@ -4,17 +4,35 @@ rapidjson = dependency('RapidJSON')
 
 fuzz_seeds = custom_target(
   'seeds',
-  input: files('traces/2021.json', 'traces/lanes.json', 'traces/lax.txt', 'traces/step.json', 'traces/waits.json'),
+  input: files(
+    'traces/2021.json',
+    'traces/lanes.json',
+    'traces/lax.txt',
+    'traces/model.json',
+    'traces/step.json',
+    'traces/waits.json',
+    '../analysis/cases/node.pt.trace.zip',
+    '../analysis/cases/one-stream-queued.json.gz',
+    '../analysis/cases/slow-data-loader.json',
+  ),
   output: 'seeds',
   command: [executable('make_seeds', 'make_seeds.cpp', dependencies: importers), '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
 )
 
+recording_input = declare_dependency(
+  link_with: static_library('recording_input', 'recording_input.cpp', dependencies: writers),
+)
+
 fuzz_targets = {
+  'answers': [recording_input, report, live, reading, rapidjson],
   'block': [writers],
+  'file': [importers, model],
   'kineto': [importers, rapidjson],
-  'options': [common],
-  'recording': [exporters, rapidjson],
+  'nsys': [importers, model],
+  'options': [reading],
+  'payload': [collectors, rapidjson],
+  'recording': [recording_input, exporters, rapidjson],
   'request': [writers, declare_dependency(sources: files('../../inject/windows/schedule.cpp'))],
 }
 foreach name, dependencies : fuzz_targets

@@ -6,6 +6,7 @@
 
 #include "common/settings.hpp"
 #include "tests/fuzz/fuzz_target.hpp"
+#include "tools/commands/input_options.hpp"
 
 namespace gputape::fuzz {
 namespace {
@@ -32,10 +33,28 @@ void check(const std::string& value) {
   }
 }
 
+void check_filters(const std::string& value) {
+  for (const char* key : {"time=", "steps=", "ranks=", "communication="}) {
+    InputOptions options;
+    options.take_word(key + value);
+    try {
+      const InputRequest request = options.parse();
+      for (const StepRange ranks : request.ranks)
+        require(ranks.first < ranks.end, "a range has a rank");
+      const Span span = request.time.within(kSecond);
+      require(0 <= span.start && span.start < span.end, "a stretch lasts a while");
+    } catch (const std::runtime_error& error) {
+      require(std::string_view(error.what()).starts_with("--"), "a refusal names the option");
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gputape::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  gputape::fuzz::check(std::string(data, data + size));
+  const std::string value(data, data + size);
+  gputape::fuzz::check(value);
+  gputape::fuzz::check_filters(value);
   return 0;
 }

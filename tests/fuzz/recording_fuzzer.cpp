@@ -1,15 +1,11 @@
 // Input: see recording_input.hpp. Segment files go through the reader and the timeline to a writer.
 // They must be refused with a message, or give valid output.
 
-#include <zstd.h>
-
-#include <algorithm>
 #include <cstring>
 
 #include "tests/fuzz/fuzz_target.hpp"
 #include "tests/fuzz/recording_input.hpp"
 #include "tests/fuzz/strict_json.hpp"
-#include "tests/unit/temporary_folder.hpp"
 #include "tools/export/trace_export.hpp"
 #include "tools/export/trace_header.hpp"
 #include "writers/chrome/chrome_writer.hpp"
@@ -17,91 +13,6 @@
 
 namespace gputape::fuzz {
 namespace {
-
-using segment::BlockHeader;
-
-template <class Plain>
-void take_bytes(std::string_view& bytes, Plain& value) {
-  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
-}
-
-// What the encoder would have said of this payload.
-void describe_payload(std::string_view payload, BlockHeader& header) {
-  Nanoseconds first = segment::kMaxTime;
-  const auto describe = [&]<class Record>(const segment::Table<Record>& table) {
-    if constexpr (kIsActivity<Record>) header.records += table.size();
-    if constexpr (TimedRecord<Record> && !std::same_as<Record, OpenRange>) {
-      for (size_t row = 0; row < table.size(); ++row) {
-        const Timed& times = table.times(row);
-        if (!times.has_times()) continue;
-        first = std::min({first, times.start, times.end});
-        header.last = std::max({header.last, times.start, times.end});
-      }
-    }
-  };
-  try {
-    segment::DecodedBlock(std::string(payload)).for_each_table(describe);
-  } catch (const std::runtime_error&) {
-    header.records = 1;
-  }
-  header.first = std::min(first, header.last);
-}
-
-std::string compress(std::string_view payload) {
-  static const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> compressor(ZSTD_createCCtx(),
-                                                                             ZSTD_freeCCtx);
-  std::string bytes(ZSTD_compressBound(payload.size()), '\0');
-  bytes.resize(ZSTD_compressCCtx(compressor.get(), bytes.data(), bytes.size(), payload.data(),
-                                 payload.size(), 1));
-  return bytes;
-}
-
-std::string framed(char flags, std::string_view bytes, uint32_t& sequence) {
-  if ((flags & kIsUnframed) != 0) return std::string(bytes);
-  if ((flags & kFollowsLostBlock) != 0) ++sequence;
-  BlockHeader header;
-  if ((flags & kHasOwnHeader) != 0) {
-    take_bytes(bytes, header);
-    header.size = segment::kBlockHeaderSize;
-  } else {
-    if ((flags & kHasClockPair) != 0) take_bytes(bytes, header.sealed);
-    describe_payload(bytes, header);
-    header.flags = (flags & kHoldsFacts) != 0 ? segment::kFactsBlock : 0;
-    header.process = flags & kOfSecondProcess;
-    header.sequence = (flags & kHoldsFacts) != 0 ? sequence : sequence++;
-  }
-  const std::string compressed = compress(bytes);
-  header.compressed_size = compressed.size();
-  header.payload_size = bytes.size();
-  return segment::block_header_bytes(header) + compressed;
-}
-
-std::vector<std::string> write_segments(std::string_view frames) {
-  constexpr size_t kMaxSegments = 4;
-  std::vector<std::string> segments;
-  std::array<uint32_t, 2> sequences{};
-  for (size_t at = frames.find(kFrameStart); at != std::string_view::npos;) {
-    const size_t begin = at + kFrameStart.size();
-    at = frames.find(kFrameStart, begin);
-    const std::string_view frame = frames.substr(begin, at - begin);
-    if (frame.empty()) continue;
-    const char flags = frame[0];
-    if (segments.empty() || ((flags & kStartsSegment) != 0 && segments.size() < kMaxSegments)) {
-      segments.push_back((flags & kIsUnframed) != 0 ? "" : segment::file_header_bytes());
-    }
-    segments.back() +=
-        framed(flags, frame.substr(1), sequences[(flags & kOfSecondProcess) != 0 ? 1 : 0]);
-  }
-  static const testing::TemporaryFolder folder;
-  std::vector<std::string> paths;
-  for (const std::string& bytes : segments) {
-    const std::string name = std::to_string(paths.size()) + ".tape";
-    // Some file systems wait for the disk when a file is overwritten.
-    std::filesystem::remove(folder.path() + "/" + name);
-    paths.push_back(folder.write(name, bytes));
-  }
-  return paths;
-}
 
 // Whether the bytes are a run of whole packets, as Perfetto's Trace message is.
 bool is_run_of_packets(std::string_view bytes) {

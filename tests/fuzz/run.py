@@ -25,8 +25,13 @@ def build(targets: list[str]) -> None:
     os.environ["CXX"] = "clang++"
     configure(
         FOLDER,
-        *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"),
-        "-Dcpp_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS",
+        *(
+            "-Db_sanitize=address,undefined",
+            "-Db_lundef=false",
+            "-Doptimization=1",
+            "-Ddebug=false",
+        ),
+        "-Dcpp_args=-g1 -fsanitize=fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS",
     )
     run("ninja", "-C", FOLDER, "tests/fuzz/seeds", *(f"tests/fuzz/{t}_fuzzer" for t in targets))
 
