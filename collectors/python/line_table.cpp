@@ -17,9 +17,11 @@ int64_t line_in_3_10(Table table, int64_t line, int32_t instruction) {
   return line;
 }
 
+// A change of line has 32 bits, and a torn table must not overflow their sum.
 int64_t signed_varint(Table bytes) {
+  constexpr size_t kMostBytes = 6;
   uint64_t number = 0;
-  for (size_t at = 0; at < bytes.size() && at < 10; ++at) {
+  for (size_t at = 0; at < bytes.size() && at < kMostBytes; ++at) {
     number |= uint64_t{bytes[at] & 63U} << (6 * at);
     if ((bytes[at] & 64) == 0) break;
   }

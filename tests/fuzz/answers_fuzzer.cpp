@@ -1,6 +1,8 @@
 // Input: see recording_input.hpp. Segment files go through every analysis. They must be refused
 // with a message, or give valid JSON and a page.
 
+#include <cstring>
+
 #include "common/file_names.hpp"
 #include "tests/fuzz/fuzz_target.hpp"
 #include "tests/fuzz/recording_input.hpp"
@@ -38,16 +40,11 @@ void answer(std::string_view frames) {
   InputRequest request{paths};
   request.attempt.text = "all";
   request.needs_steps = true;
-  std::optional<Inputs> inputs;
-  try {
-    inputs.emplace(request);
-  } catch (const std::runtime_error& error) {
-    return require(*error.what() != '\0', "a refusal has a cause");
-  }
-  summarise(*inputs);
+  const Inputs inputs(request);
+  summarise(inputs);
 
-  const Stalls stalls(inputs->recording, inputs->filter);
-  for (const Absence& absence : find_absences(stalls, inputs->filter))
+  const Stalls stalls(inputs.recording, inputs.filter);
+  for (const Absence& absence : find_absences(stalls, inputs.filter))
     require(!absence.text().empty(), "an absence has words");
 
   live::LiveJob job(parent_folder(paths.front()), {},
@@ -60,6 +57,11 @@ void answer(std::string_view frames) {
 }  // namespace gputape::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  if (size != 0) gputape::fuzz::answer({reinterpret_cast<const char*>(data) + 1, size - 1});
+  try {
+    if (size != 0) gputape::fuzz::answer({reinterpret_cast<const char*>(data) + 1, size - 1});
+  } catch (const std::runtime_error& error) {
+    gputape::fuzz::require(std::strstr(error.what(), ".tape") != nullptr,
+                           "a refusal names the file");
+  }
   return 0;
 }

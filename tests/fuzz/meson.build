@@ -24,6 +24,15 @@ recording_input = declare_dependency(
   link_with: static_library('recording_input', 'recording_input.cpp', dependencies: writers),
 )
 
+payload_readers = declare_dependency(
+  sources: files(
+    '../../collectors/nvtx/nccl_calls.cpp',
+    '../../collectors/nvtx/payload_message.cpp',
+    '../../collectors/python/line_table.cpp',
+  ),
+  dependencies: common,
+)
+
 fuzz_targets = {
   'answers': [recording_input, report, live, reading, rapidjson],
   'block': [writers],
@@ -31,7 +40,7 @@ fuzz_targets = {
   'kineto': [importers, rapidjson],
   'nsys': [importers, model],
   'options': [reading],
-  'payload': [collectors, rapidjson],
+  'payload': [payload_readers, rapidjson],
   'recording': [recording_input, exporters, rapidjson],
   'request': [writers, declare_dependency(sources: files('../../inject/windows/schedule.cpp'))],
 }

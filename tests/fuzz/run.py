@@ -2,9 +2,9 @@
 
     python3 -m tests.fuzz.run [--seconds N] [TARGET...]
 
-It needs clang++ and its runtime (on Debian: apt-get install clang libclang-rt-dev). What a target
-has learnt stays in build-fuzz/corpus for the next run, and an input that breaks it is written to
-build-fuzz/findings. Put such an input in tests/fuzz/regressions/TARGET once it is fixed.
+It needs Clang 19 and its runtime, or another that CXX names. Clang 14 cannot compile libstdc++'s
+views. What a target has learnt stays in build-fuzz/corpus for the next run, and an input that breaks
+it is written to build-fuzz/findings. Put that in tests/fuzz/regressions/TARGET once it is fixed.
 """
 
 import argparse
@@ -17,12 +17,13 @@ from scripts.build import configure
 from scripts.common import ROOT, run, say
 
 FOLDER = ROOT / "build-fuzz"
+COMPILER = os.environ.get("CXX", "clang++-19")
 SOURCES = Path(__file__).parent
 TARGETS = sorted(path.name.removesuffix("_fuzzer.cpp") for path in SOURCES.glob("*_fuzzer.cpp"))
 
 
 def build(targets: list[str]) -> None:
-    os.environ["CXX"] = "clang++"
+    os.environ["CXX"] = COMPILER
     configure(
         FOLDER,
         *(
@@ -64,8 +65,8 @@ def main() -> int:
         parser.error(f"there is no target {min(unknown)}; choose from {', '.join(TARGETS)}")
     if options.seconds < 1:
         parser.error("--seconds must be at least 1")
-    if not shutil.which("clang++"):
-        parser.error("clang++ is missing; on Debian: apt-get install clang libclang-rt-dev")
+    if not shutil.which(COMPILER):
+        parser.error(f"{COMPILER} is missing; on Debian: apt install clang-19 libclang-rt-19-dev")
 
     build(targets)
     failed = [target for target in targets if not survives(target, options.seconds)]
