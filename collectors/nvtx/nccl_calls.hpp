@@ -52,7 +52,7 @@ class NcclCalls {
  private:
   struct Communicator {
     uint64_t collectives = 0;
-    int32_t local_ranks = 0;  // 0 if its making told no hash, as in a group or without blocking.
+    int64_t local_ranks = 0;  // 0 if its making told no hash, as in a group or without blocking.
     std::optional<int32_t> rank;
     int32_t size = 0;
   };

@@ -3,8 +3,8 @@
     python3 -m tests.fuzz.run [--seconds N] [TARGET...]
 
 It needs Clang 19 and its runtime, or another that CXX names. Clang 14 cannot compile libstdc++'s
-views. What a target has learnt stays in build-fuzz/corpus for the next run, and an input that breaks
-it is written to build-fuzz/findings. Put that in tests/fuzz/regressions/TARGET once it is fixed.
+views. What a target has learnt stays in build-fuzz/corpus for the next run, and an input that
+breaks it is written to build-fuzz/findings. Once fixed, it goes in tests/fuzz/regressions/TARGET.
 """
 
 import argparse

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.jobs import only_warning
 
+OPENS_LATE = "the start of a window may be missing"
+
 
 @pytest.fixture
 def at_each_moment(tape, build):
@@ -31,16 +33,23 @@ def test_its_range_is_recorded(tape, at_each_moment):
         assert tape.trace().names("user_annotation") == {"constructor": 1, "later": 1}
 
 
-@pytest.mark.parametrize("variables", [{"GPUTAPE_PAUSED": 1}, {"GPUTAPE_DELAY": "1h"}, {}], ids=str)
+@pytest.mark.parametrize("variables", [{"GPUTAPE_DELAY": "1h"}, {}], ids=str)
 def test_it_may_open_and_close_a_window(tape, at_each_moment, variables):
     for said in at_each_moment("window", **variables):
         assert said == ""
         assert tape.trace().names("user_annotation") == {"constructor": 1}
 
 
+def test_it_may_open_the_first_window_of_a_paused_job(tape, at_each_moment):
+    """If cuInit has got past us by then, the window has to load CUPTI, and so opens late."""
+    for moment, said in enumerate(at_each_moment("window", GPUTAPE_PAUSED=1)):
+        assert said == "" or (moment > 0 and OPENS_LATE in only_warning(said))
+        assert tape.trace().names("user_annotation") == {"constructor": 1}
+
+
 def test_a_window_whose_sources_need_the_loader_opens_late_and_says_so(tape, at_each_moment):
     said = next(at_each_moment("window", GPUTAPE_PAUSED=1, GPUTAPE_TRACE="+native"))
-    assert "the start of a window may be missing" in only_warning(said)
+    assert OPENS_LATE in only_warning(said)
     assert tape.trace().names("user_annotation") == {"constructor": 1}
     assert not tape.process()["complete"]
 

@@ -43,6 +43,7 @@ class BuildFolder:
             # Fatal signals are left alone so that a job that crashes ends as it would untraced.
             ASAN_OPTIONS="detect_leaks=0:protect_shadow_gap=0:handle_segv=0",
             UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1",
-            TSAN_OPTIONS="halt_on_error=1:die_after_fork=0:handle_segv=0:"
+            # By default every process sleeps for a second at its exit.
+            TSAN_OPTIONS="halt_on_error=1:die_after_fork=0:handle_segv=0:atexit_sleep_ms=20:"
             f"suppressions='{Path(__file__).with_name('tsan_suppressions.txt')}'",
         )
