@@ -61,20 +61,19 @@ SegmentWriter::SegmentWriter(std::string process_folder, Options options)
 
 void SegmentWriter::write_facts(SealedBlock facts) {
   facts_ = std::move(facts);
-  append((size_ == 0 ? file_header_bytes() : "") + framed(facts_, kFactsBlock));
+  begin_bytes();
+  add_framed(facts_, kFactsBlock);
+  append(bytes_);
 }
 
 void SegmentWriter::write_data(SealedBlock block) {
-  std::string bytes;
-  if (size_ == 0) {
-    bytes = file_header_bytes();
-    if (!facts_.compressed.empty()) bytes += framed(facts_, kFactsBlock);
-  }
-  bytes += framed(block, 0);
+  begin_bytes();
+  if (size_ == 0 && !facts_.compressed.empty()) add_framed(facts_, kFactsBlock);
+  add_framed(block, 0);
   // Counted even if the write fails, so that later blocks show what is missing.
   ++sequence_;
   records_ += block.header.records;
-  append(bytes);
+  append(bytes_);
 }
 
 void SegmentWriter::finish_segment() {
@@ -90,12 +89,17 @@ std::string SegmentWriter::segment_path() const {
   return folder_ + "/" + number + std::string(kFileExtension);
 }
 
-std::string SegmentWriter::framed(SealedBlock& block, uint16_t flags) const {
+void SegmentWriter::begin_bytes() {
+  bytes_.clear();
+  if (size_ == 0) bytes_ += file_header_bytes();
+}
+
+void SegmentWriter::add_framed(SealedBlock& block, uint16_t flags) {
   block.header.flags |= flags | flags_;
   block.header.process = process_;
   block.header.sequence = sequence_;
   block.header.records_before = records_;
-  return block_header_bytes(block.header) + block.compressed;
+  bytes_.append(block_header_bytes(block.header)).append(block.compressed);
 }
 
 // By its path if that can be done, so that a folder which has been deleted is noticed.

@@ -51,7 +51,8 @@ class SegmentWriter {
   [[nodiscard]] uint64_t segment_size() const { return size_; }
 
  private:
-  std::string framed(SealedBlock& block, uint16_t flags) const;
+  void begin_bytes();
+  void add_framed(SealedBlock& block, uint16_t flags);
   void append(std::string_view bytes);
   int open_segment();
   int try_to_append(std::string_view bytes);
@@ -61,6 +62,8 @@ class SegmentWriter {
   int kept_file_ = -1;
   uint64_t process_;
   SealedBlock facts_;
+  // Of the write under way. It is kept, since unmapping one would interrupt the job's threads.
+  std::string bytes_;
   uint32_t segment_ = 0;
   uint64_t size_ = 0;
   uint32_t sequence_ = 0;

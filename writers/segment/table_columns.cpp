@@ -24,25 +24,34 @@ void TableColumns::add_lane(uint64_t lane_key) {
   columns_[kLaneColumn].number(lane);
 }
 
+// Neighbouring rows often share a slot of the history, so the processor makes each load of one wait
+// for the stores before it. In a loop of their own, those wait for nothing else.
 void TableColumns::code_times() {
+  using Magnitudes = MagnitudeHistory::Magnitudes;
   if (coded_ == 0) history_.reset();
-  std::array<uint32_t, kRowsInBatch> gaps;         // NOLINT(*-member-init): filled as far as read.
-  std::array<uint32_t, kRowsInBatch> durations;    // NOLINT(*-member-init)
-  std::array<LowBits, 2 * kRowsInBatch> low_bits;  // NOLINT(*-member-init)
-  const auto change = [](int16_t& last, int16_t magnitude) {
-    return static_cast<uint32_t>(to_stored(magnitude - std::exchange(last, magnitude)));
-  };
+  // NOLINTBEGIN(*-member-init): they are filled as far as they are read.
+  std::array<Magnitudes*, kRowsInBatch> slots;
+  std::array<uint32_t, kRowsInBatch> gaps;
+  std::array<uint32_t, kRowsInBatch> durations;
+  std::array<LowBits, 2 * kRowsInBatch> low_bits;
+  // NOLINTEND(*-member-init)
+  std::array<Magnitudes, kRowsInBatch> own;
+  std::array<Magnitudes, kRowsInBatch> last;
   for (size_t row = 0; row < batched_; ++row) {
     const auto [start, end] = times_[row];
     Lane& lane = lanes_[lane_of_entry_[entries_[row]]];
-    MagnitudeHistory::Magnitudes& last = history_.next(lane, entries_[row]);
+    slots[row] = &history_.next(lane, entries_[row]);
     const SplitValue gap = split_value(start - static_cast<Nanoseconds>(lane.end));
     const SplitValue duration = split_value(end - start);
     lane.end = end;
-    gaps[row] = change(last.gap, gap.magnitude);
-    durations[row] = change(last.duration, duration.magnitude);
+    own[row] = {gap.magnitude, duration.magnitude};
     low_bits[2 * row] = gap.low_bits;
     low_bits[2 * row + 1] = duration.low_bits;
+  }
+  for (size_t row = 0; row < batched_; ++row) last[row] = std::exchange(*slots[row], own[row]);
+  for (size_t row = 0; row < kRowsInBatch; ++row) {
+    gaps[row] = static_cast<uint32_t>(to_stored(own[row].gap - last[row].gap));
+    durations[row] = static_cast<uint32_t>(to_stored(own[row].duration - last[row].duration));
   }
   columns_[kGapMagnitudeColumn].numbers(std::span(gaps).first(batched_));
   columns_[kDurationMagnitudeColumn].numbers(std::span(durations).first(batched_));
