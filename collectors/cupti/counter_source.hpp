@@ -25,8 +25,7 @@ class CounterSource final : public Source {
   void switch_to(Demand demand) override;
   bool drain(RecordSink& sink) override;
   void request_stop() override;
-  // Before the driver shuts down, or another client takes CUPTI. All calls together wait at most 2
-  // s.
+  // Before the driver shuts down, or another client takes CUPTI. It waits at most 2 s, once.
   void stop_and_wait();
 
  private:

@@ -30,7 +30,8 @@ class BackwardAttribution {
 
   void end_call(uint32_t thread) {
     LaunchContext& context = LaunchContext::of_this_thread();
-    if (context.open_backward_calls != 0 && --context.open_backward_calls == 0) calls_.end(thread);
+    if (context.open_backward_calls == 0) return;
+    if (--context.open_backward_calls == 0) calls_.end(thread);
   }
 
   // 0 for none. DDP's and FSDP's last callbacks run on an autograd thread too, outside any backward

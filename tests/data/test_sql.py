@@ -113,7 +113,6 @@ def test_a_mistake_gets_its_cause(data_tools, ranks, words, status, message):
     assert (message in said, "Traceback" in said) == (True, False), said
 
 
-@pytest.mark.usefixtures("unsanitized")
 def test_a_parent_may_ignore_sigchld(data_tools, ranks):
     ignore = functools.partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
     query = "SELECT count(*) AS n FROM kernels"
@@ -121,6 +120,7 @@ def test_a_parent_may_ignore_sigchld(data_tools, ranks):
     assert json.loads(printed) == [{"n": 24}]
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_without_duckdb_the_message_gives_the_install_command(bare, build, ranks, tmp_path):
     (tmp_path / "duckdb.py").write_text("raise SystemExit('the working folder was searched')")
     without = bare.with_variables(GPUTAPE_PYTHON=sys.executable)

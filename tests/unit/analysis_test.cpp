@@ -319,11 +319,11 @@ TEST_CASE("another host's clock is aligned by the ends of collectives") {
 }
 
 TEST_CASE("the rank that never entered a stuck collective is named") {
-  const bool may_have_entered_unobserved = GENERATE(false, true);
-  Process light = Rank::process_of(1, "a");
-  light.is_light = true;
+  Process second = Rank::process_of(1, "a");
+  second.is_light = GENERATE(false, true);
+  const bool may_have_entered_unobserved = GENERATE(false, true) && second.is_light;
   Rank waiting(0);
-  Rank absent(light);
+  Rank absent(second);
   for (Rank* rank : {&waiting, &absent}) rank->all_reduce({kMs, 2 * kMs}, 1);
   if (may_have_entered_unobserved) {
     Range call = range_at(4 * kMs, 6 * kMs, "ncclAllReduce");

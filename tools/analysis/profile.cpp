@@ -187,9 +187,10 @@ void Profile::begin_step(Step step, int32_t stretch, uint32_t thread) {
 }
 
 void Profile::finish_step(FinishedStep step) {
+  step.on_host.label.resize(std::min(step.on_host.label.size(), kLongestLabel));
   if (process.info.is_light && step.has_operators) label_as_observed(step.on_host);
   const Step& host = step.on_host;
-  const std::string label = host.label.substr(0, kLongestLabel);
+  const std::string& label = host.label;
   if (host.number > 0) time_of_later_steps_ += step.pace;
   if (!step.is_evaluation) {
     ++step_count;

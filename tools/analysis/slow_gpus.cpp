@@ -16,7 +16,6 @@ namespace {
 constexpr double kLeastSlowdown = 1.1;
 constexpr size_t kFewestKernels = 3;
 
-// The lower one, so that of two GPUs the faster counts as the usual.
 using LaunchOnModel = std::pair<std::string_view, uint64_t>;  // With the model of the card.
 
 LaunchOnModel launch_of(const Profile& profile, const KernelTimes::Entry& entry) {
@@ -38,6 +37,7 @@ std::map<LaunchOnModel, double> usual_times(const std::deque<Profile>& profiles)
   }
   std::map<LaunchOnModel, double> usual;
   for (auto& [launch, times] : means) {
+    // The lower one, so that of two GPUs the faster counts as the usual.
     if (times.size() > 1) usual[launch] = lower_median(times);
   }
   return usual;

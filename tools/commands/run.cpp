@@ -16,13 +16,13 @@
 #include "common/file_names.hpp"
 #include "common/job_identity.hpp"
 #include "common/kineto_config.hpp"
-#include "common/proc.hpp"
 #include "common/settings.hpp"
 #include "tools/commands/command.hpp"
 #include "tools/commands/errors.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/launch/installation.hpp"
 #include "tools/launch/job.hpp"
+#include "tools/launch/job_folders.hpp"
 #include "tools/launch/job_upload.hpp"
 #include "tools/launch/object_store.hpp"
 #include "tools/launch/output_folder.hpp"
@@ -81,37 +81,6 @@ Settings export_options(const RunOptions& run) {
   }
   settings.output = settings.output.empty() ? default_run_folder() : absolute_path(settings.output);
   return settings;
-}
-
-std::set<fs::path> process_folders(const fs::path& run_folder) {
-  std::error_code error;
-  std::set<fs::path> folders;
-  for (const fs::directory_entry& entry : fs::directory_iterator(run_folder, error)) {
-    if (entry.is_directory(error)) folders.insert(entry.path());
-  }
-  return folders;
-}
-
-// After an exec the job has several folders, and the status belongs to the last.
-void note_end(const std::set<fs::path>& new_folders, const JobEnd& end, const RunnerLink* link) {
-  std::optional<std::pair<Nanoseconds, fs::path>> latest;
-  for (const fs::path& folder : new_folders) {
-    if (folder.filename().string().find(fmt::format("-{}-", end.pid)) == std::string::npos)
-      continue;
-    try {
-      // Any segment says whose it is, and the first is whole more often than the last.
-      const std::vector<std::string> segments = find_segments(folder);
-      if (segments.empty()) continue;
-      const Recording recording = Recording::open({segments.front()});
-      const Process& process = recording.processes.front().info;
-      if (process.pid != static_cast<uint32_t>(end.pid) || process.pid_space.view != pid_space())
-        continue;
-      latest = std::max(latest, std::optional(std::pair(process.started, folder)));
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): `info` will report it.
-    }
-  }
-  if (!latest) return;
-  note_wait_status(latest->second, end.wait_status, link != nullptr ? link->stop_cause.data() : "");
 }
 
 void say_what_next(const fs::path& run_folder, size_t processes) {

@@ -6,11 +6,11 @@
 #include <climits>
 
 #include "common/environment.hpp"
-#include "common/file_names.hpp"
 #include "tools/io/child_process.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/launch/python_task.hpp"
 #include "tools/recording/ending.hpp"
+#include "writers/segment/segment_writer.hpp"
 
 namespace gputape {
 namespace {
@@ -19,7 +19,8 @@ namespace {
 bool has_ended_here(const std::filesystem::path& folder) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);
-  if (!folder.filename().string().starts_with(safe_file_name(host.data()) + "-")) return false;
+  if (!folder.filename().string().starts_with(segment::process_folder_prefix(host.data())))
+    return false;
   try {
     const std::vector<std::string> segments = find_segments(folder);
     return !segments.empty() && is_gone(Recording::open({segments.back()}).processes.front().info);

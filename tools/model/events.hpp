@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include "tools/model/operators.hpp"
+#include "tools/model/forward_operators.hpp"
 #include "tools/model/recent_calls.hpp"
 #include "tools/recording/steps.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The operators that are open on a host thread, and the forward operators of those to come.
+// The operators that are open on a host thread.
 
 #include <vector>
 
@@ -61,29 +61,6 @@ class ThreadOperators {
                                                 const std::shared_ptr<const Site>& site);
 
   std::vector<Scope> open_;
-};
-
-class ForwardOperators {
- public:
-  struct Forward {
-    uint64_t sequence = 0;
-    uint64_t thread = 0;
-    uint32_t host_thread = 0;
-    std::shared_ptr<const Site> site;
-    uint64_t number = 0;  // Counts the process's forward operators from 1.
-  };
-
-  // Of those with one number, the last is the one that made the backward node.
-  Forward& add(const Range& forward);
-  // For that operator, or its backward one.
-  Forward* find(const Range& range);
-
- private:
-  Forward& slot_of(uint64_t thread, uint64_t sequence);
-
-  // Each is made when first used, since a short trace needs few.
-  std::vector<std::vector<Forward>> pages_;
-  uint64_t count_ = 0;
 };
 
 }  // namespace gputape

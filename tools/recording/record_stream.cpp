@@ -13,37 +13,6 @@ constexpr size_t kMemoryBudget = 48'000'000;
 // How far around a selection launches and queued work are looked for.
 constexpr Nanoseconds kMargin = 10 * kSecond;
 
-template <class Record>
-uint16_t rank_of(const segment::Table<Record>& table, size_t row) {
-  if constexpr (std::derived_from<Record, Range>) return std::same_as<Record, OpenRange> ? 0 : 1;
-  if constexpr (std::same_as<Record, Call>)
-    return table.entry(row).layer == CallLayer::Runtime ? 2 : 3;
-  return 4 + Record::kKind;
-}
-
-// Records come nearly in order, or in a few runs that are, which a merge of the runs makes use of.
-void sort_items(std::vector<Item>& items) {
-  std::vector<size_t> bounds = {0};
-  for (size_t at = 1; at < items.size(); ++at) {
-    if (items[at] < items[at - 1]) bounds.push_back(at);
-  }
-  bounds.push_back(items.size());
-  std::vector<Item> merged(bounds.size() > 2 ? items.size() : 0);
-  while (bounds.size() > 2) {
-    size_t runs = 0;
-    for (size_t run = 0; run + 1 < bounds.size(); run += 2) {
-      const Item* middle = items.data() + bounds[run + 1];
-      const Item* end = items.data() + bounds[std::min(run + 2, bounds.size() - 1)];
-      std::merge<const Item*>(items.data() + bounds[run], middle, middle, end,
-                              merged.data() + bounds[run]);
-      bounds[runs++] = bounds[run];
-    }
-    bounds.resize(runs);
-    bounds.push_back(items.size());
-    items.swap(merged);
-  }
-}
-
 }  // namespace
 
 RecordStream::RecordStream(const ProcessRecording& process, Nanoseconds base_time,
@@ -239,64 +208,22 @@ void RecordStream::make_room() {
 // False if it has no item at the cursor's position.
 bool RecordStream::load(Cursor& cursor, ReadStats& stats) {
   const BlockEntry& entry = *cursor.entry;
-  auto block = std::make_shared<LoadedBlock>();
+  std::unique_ptr<segment::DecodedBlock> decoded;
   try {
-    block->records = ahead_.take(entry);
+    decoded = ahead_.take(entry);
   } catch (const segment::DamagedBlock& error) {
     stats.flaws.push_back(fmt::format("{} has a block that cannot be read ({})",
                                       process_.files[entry.file], error.what()));
     stats.holes.push_back({Hole::Cause::Damaged, entry.header.records, {entry.first, entry.last}});
     return false;
   }
-  block->records_before = entry.header.records_before;
-  block->is_context = selection_.is_context(entry);
-  block->records->for_each<Frame>([&](const Frame& frame) { block->frames[frame.id] = frame; });
-  if (process_.facts_block && !block->frames.empty())
-    process_.facts_block->for_each<Frame>(
-        [&](const Frame& renamed) { block->frames[renamed.id] = renamed; });
-  stats.unknown_records += block->records->unknown_records();
-  block->records->for_each<Loss>(
-      [&](const Loss& loss) { stats.losses[loss.reason] += loss.count; });
-
-  // What the reader derives from an entry is several times the size of its record.
-  constexpr size_t kBytesPerDerivedEntry = 512;
-  size_t entries = 0;
-  const uint32_t oldest = block->is_context ? oldest_of_context_ : 0;
-  size_t item_count = 0;
-  block->items.reserve(entry.header.records);
-  block->records->for_each_table([&]<class Record>(const segment::Table<Record>& table) {
-    if constexpr (TimedRecord<Record>) {
-      if (std::same_as<Record, OpenRange> && &entry != &process_.blocks.back()) return;
-      if (kIsActivity<Record> && table.size() != 0)
-        stats.records_of_kind[Record::kKind] += table.size();
-      entries += table.entry_count();
-      block->items.resize(item_count + table.size());
-      for (size_t row = 0; row < table.size(); ++row) {
-        if constexpr (std::same_as<Record, Call> || std::same_as<Record, Kernel> ||
-                      std::same_as<Record, Copy> || std::same_as<Record, Memset>) {
-          if (oldest != 0 && table[row].correlation < oldest) continue;
-        }
-        const Timed& times = table.times(row);
-        Nanoseconds start = process_.unix_time(times.start, entry) - base_time_;
-        Nanoseconds end = process_.unix_time(times.end, entry) - base_time_;
-        if (!times.has_times() || start < 0 || end < start) {
-          if (kIsActivity<Record> && !std::same_as<Record, EventRecord>) ++stats.untimed;
-          continue;
-        }
-        // Ahead of a wait with the same time.
-        if (std::same_as<Record, EventRecord>) end = --start;
-        block->items[item_count++] = {start, end, static_cast<uint32_t>(row), Record::kKind,
-                                      rank_of(table, row)};
-      }
-    }
-  });
-  block->items.resize(item_count);
-  sort_items(block->items);
-  cursor.block = std::move(block);
+  const bool is_context = selection_.is_context(entry);
+  cursor.block = std::make_shared<LoadedBlock>(std::move(decoded), entry, process_, base_time_,
+                                               is_context ? oldest_of_context_ : 0, stats);
+  cursor.block->is_context = is_context;
   if (cursor.position >= cursor.block->items.size()) return false;
   cursor.next = cursor.block->items[cursor.position];
-  cursor.memory = cursor.block->records->memory() + cursor.block->items.size() * sizeof(Item) +
-                  (entries + cursor.block->frames.size()) * kBytesPerDerivedEntry;
+  cursor.memory = cursor.block->memory();
   memory_ += cursor.memory;
   return true;
 }

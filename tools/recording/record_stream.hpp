@@ -3,11 +3,10 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
-#include "tools/io/memo.hpp"
 #include "tools/recording/blocks_ahead.hpp"
+#include "tools/recording/loaded_block.hpp"
 #include "tools/recording/read_stats.hpp"
 #include "tools/recording/recording.hpp"
 #include "tools/recording/selection.hpp"
@@ -17,35 +16,6 @@ namespace gputape {
 // How many records before a selection are read for the launches of its GPU work, and likewise
 // after.
 constexpr uint64_t kRecordsInMargin = 200'000;
-
-// Where a record is in its block, and when it is on the timeline.
-struct Item {
-  Nanoseconds start;
-  Nanoseconds end;
-  uint32_t row;
-  uint16_t kind;
-  uint16_t rank;  // Orders records with equal times, outermost first.
-
-  bool operator<(const Item& other) const {
-    if (start != other.start) return start < other.start;
-    if (end != other.end) return end > other.end;
-    return rank != other.rank ? rank < other.rank : row < other.row;
-  }
-};
-
-struct LoadedBlock {
-  template <class Record>
-  [[nodiscard]] Record record(const Item& item) const {
-    return records->table<Record>()[item.row];
-  }
-
-  std::unique_ptr<segment::DecodedBlock> records;
-  uint64_t records_before = 0;
-  bool is_context = false;  // See Selection::is_context().
-  std::vector<Item> items;  // Sorted.
-  std::unordered_map<FrameId, Frame> frames;
-  Memo memo;
-};
 
 // The timed records of one process in order of their start, in whatever order they were written.
 // A block is decoded when the stream reaches the first time in its header, so memory holds only

@@ -127,7 +127,8 @@ class PerfettoWriter final : public TraceWriter {
   static uint64_t flow_id(const ArrowSource& source) { return source.id | uint64_t{1} << 62; }
 
   // Inlined, protozero writes a constant tag as one byte and not in a loop.
-  [[gnu::flatten]] void write_event(uint64_t track, Nanoseconds time, std::string_view rendered, auto fill) {
+  [[gnu::flatten]] void write_event(uint64_t track, Nanoseconds time, std::string_view rendered,
+                                    auto fill) {
     event_.assign(rendered);
     pbf_writer out(event_);
     out.add_uint64(event::kTrackUuid, track);

@@ -44,10 +44,14 @@ void make_folders(const std::string& path) {
   }
 }
 
+std::string process_folder_prefix(std::string_view host) {
+  return safe_file_name(host.empty() ? "host" : host) + "-";
+}
+
 std::string make_process_folder(const std::string& run_folder, std::string_view host, uint32_t pid,
                                 Nanoseconds started) {
-  const std::string name = run_folder + "/" + safe_file_name(host.empty() ? "host" : host) + "-" +
-                           std::to_string(pid) + "-" + utc_stamp(started);
+  const std::string name = run_folder + "/" + process_folder_prefix(host) + std::to_string(pid) +
+                           "-" + utc_stamp(started);
   // After an exec, or in a twin container, all three parts of the name can be the same.
   for (int attempt = 1;; ++attempt) {
     std::string folder = attempt == 1 ? name : name + "-" + std::to_string(attempt);
