@@ -4,7 +4,10 @@ from pathlib import Path
 
 from gputape._sql import connected
 
-FORMAT = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"
+
+def _format_for(table: str) -> str:
+    # In version 2 DuckDB codes doubles as BYTE_STREAM_SPLIT, which Spark 4.0 cannot read.
+    return f"FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v{1 if table == 'counters' else 2}"
 
 
 def _quoted(path: Path) -> str:
@@ -24,11 +27,11 @@ def write_tables(scratch: str, folder: str, *words: str) -> None:
             key, first = ("pid", pid) if by_pid else ("rank", rank)
             table = Path(folder, name).absolute()
             partitions = f"PARTITION_BY ({key}), FILENAME_PATTERN 'gputape_{{i}}'"
-            database.execute(f"COPY {name} TO {_quoted(table)} ({FORMAT}, {partitions})")
+            database.execute(f"COPY {name} TO {_quoted(table)} ({_format_for(name)}, {partitions})")
             if any(table.glob("*/*")):
                 continue
             # A table with no rows still needs a file, for its columns.
             file = table / f"{key}={first}" / "gputape_0.parquet"
             file.parent.mkdir(parents=True)
             empty = f"SELECT * EXCLUDE ({key}) FROM {name} LIMIT 0"
-            database.execute(f"COPY ({empty}) TO {_quoted(file)} ({FORMAT})")
+            database.execute(f"COPY ({empty}) TO {_quoted(file)} ({_format_for(name)})")

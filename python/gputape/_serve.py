@@ -1,14 +1,10 @@
 """Serves one file over HTTP, for `gputape view` and `gputape watch --listen`."""
 
 import contextlib
-import getpass
 import os
-import secrets
 import shutil
 import socket
 import socketserver
-import threading
-import webbrowser
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -16,12 +12,9 @@ from http.server import BaseHTTPRequestHandler
 from gputape._results import tell
 
 LOOPBACK = "127.0.0.1"
-PERFETTO = "https://ui.perfetto.dev"
-# The only local port from which that site's security policy lets it load.
-PERFETTO_PORT = 9001
 
 
-def _server(
+def file_server(
     address: tuple[str, int],
     route: str,
     file: str,
@@ -75,34 +68,8 @@ def serve_metrics(file: str, address: str) -> None:
     if not (port.isascii() and port.isdigit() and int(port) < 65536):
         raise ValueError(f"--listen {address}: expected PORT or HOST:PORT")
     headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-    with _server((host.strip("[]") or LOOPBACK, int(port)), "/metrics", file, headers) as server:
+    with file_server(
+        (host.strip("[]") or LOOPBACK, int(port)), "/metrics", file, headers
+    ) as server:
         tell(f"serving http://{host or LOOPBACK}:{server.server_address[1]}/metrics")
         server.serve_forever()
-
-
-def view(trace: str, port: str, browser: str) -> None:
-    """Until the trace has been fetched once."""
-    # Other users of this host can reach the port, but cannot guess this.
-    route = f"/{secrets.token_hex(16)}/{os.path.basename(trace)}"
-    headers = {
-        "Access-Control-Allow-Origin": PERFETTO,
-        "Access-Control-Allow-Private-Network": "true",
-        "Cache-Control": "no-cache",
-        "Content-Type": "application/octet-stream",
-    }
-    sent = threading.Event()
-    with _server((LOOPBACK, int(port)), route, trace, headers, sent.set) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        link = f"{PERFETTO}/#!/?url=http://{LOOPBACK}:{PERFETTO_PORT}{route}"
-        login = socket.gethostname()
-        with contextlib.suppress(KeyError, OSError):
-            login = f"{getpass.getuser()}@{login}"
-        tell("if your browser is on another machine, first run this there:")
-        tell(f"  ssh -N -L {PERFETTO_PORT}:{LOOPBACK}:{server.server_address[1]} {login}")
-        tell("waiting until this link has been opened:")
-        print(link, flush=True)
-        # Without a display it would start a text browser.
-        if browser == "open" and os.environ.keys() & {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"}:
-            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        sent.wait()
-        server.shutdown()

@@ -47,6 +47,9 @@ def connected(
     duckdb = require("duckdb", "sql")
     gc.freeze()
     gc.enable()
+    # Older ones need pyarrow to read a stream, and can read it only once.
+    if tuple(map(int, duckdb.__version__.split(".")[:2])) < (1, 5):
+        raise RuntimeError(f"this needs DuckDB 1.5 or later, not {duckdb.__version__}; upgrade it")
     # Downloads and imports go there too, so that the command can remove them after a signal.
     os.environ["TMPDIR"] = scratch
     pairs = [word.partition("=")[::2] for word in words]

@@ -32,7 +32,7 @@ def run(task: str, words: list[str]) -> None:
         "upload-output": ("_upload", "upload_output"),
         "upload-processes": ("_upload", "upload_processes"),
         "upload-segment": ("_upload", "upload_segment"),
-        "view": ("_serve", "view"),
+        "view": ("_view", "view"),
     }[task]
     getattr(importlib.import_module(f"gputape.{module}"), function)(*words)
     sys.stdout.flush()

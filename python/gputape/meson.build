@@ -10,6 +10,7 @@ module_sources = files(
   '_store.py',
   '_tasks.py',
   '_upload.py',
+  '_view.py',
   'py.typed',
   'recordings.py',
   'spark.py',

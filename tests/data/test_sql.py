@@ -135,6 +135,15 @@ def test_without_duckdb_the_message_gives_the_install_command(bare, build, ranks
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.usefixtures("unsanitized")
+def test_duckdb_that_is_too_old_is_named(bare, build, ranks, tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "duckdb.py").write_text("__version__ = '1.4.5'")
+    old = bare.with_variables(GPUTAPE_PYTHON=sys.executable, PYTHONPATH=tmp_path / "old")
+    refusal = old.run(build.gputape, "sql", ranks, "FROM steps", status=1).stderr
+    assert "DuckDB 1.5 or later, not 1.4.5" in refusal
+
+
 def test_parquet_is_by_rank_and_replaces_only_its_own_files(data_tools, ranks, tmp_path):
     def partitions():
         return sorted(path.parent.name for path in tmp_path.glob("out/kernels/*/*.parquet"))
@@ -206,3 +215,17 @@ def test_pandas_reads_parquet_of_processes_with_and_without_a_rank(tape, data_to
     plan = data_tools.gputape("sql", "run", "EXPLAIN FROM kernels").stdout
     assert "\\x0a" not in plan
     assert "not UTF-8" in data_tools.gputape("sql", "run", "SELECT '\udcff'", status=2).stderr
+
+
+def test_parquet_with_doubles_is_of_the_version_that_every_spark_reads(data_tools, ranks):
+    data_tools.gputape("convert", ranks, "--format", "parquet", "-o", "tables")
+    script = """
+        import pathlib, pyarrow, pyarrow.parquet
+        files = map(pyarrow.parquet.ParquetFile, pathlib.Path("tables").glob("*/*/*.parquet"))
+        result = [
+            file.metadata.format_version
+            for file in files
+            if pyarrow.float64() in file.schema_arrow.types
+        ]
+    """
+    assert set(data_tools.python(script)) == {"1.0"}
