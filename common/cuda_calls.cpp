@@ -34,7 +34,9 @@ CallRole role_of(std::string_view name) {
               "StreamAddCallback", "StreamAttachMem", "SignalExternalSemaphores"})) {
     return CallRole::StartsWork;
   }
-  if (starts({"StreamBeginCapture"})) return CallRole::BeginsCapture;
+  // A capture into a graphics API's commands makes no graph, and its end has no such parameter.
+  if (ends({"CaptureToCig"})) return CallRole::Other;
+  if (starts({"StreamBeginCapture", "StreamBeginRecapture"})) return CallRole::BeginsCapture;
   if (starts({"StreamEndCapture"})) return CallRole::EndsCapture;
   if (starts({"EventRecord"}) || ends({"CtxRecordEvent"})) return CallRole::RecordsEvent;
   if (starts({"StreamWait", "WaitExternalSemaphores", "DeviceReset"}) ||

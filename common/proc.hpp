@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace gputape {
 
@@ -20,8 +21,16 @@ struct ProcessStatus {
   uint64_t start_ticks = 0;
 };
 
+// From the line of a process's `stat`.
+std::optional<ProcessStatus> status_in(std::string_view line);
+
 // `process` is a pid or "self".
-std::optional<ProcessStatus> process_status(const std::string& process);
+inline std::optional<ProcessStatus> process_status(const std::string& process) {
+  return status_in(read_small_file("/proc/" + process + "/stat"));
+}
+
+// Empty if there is none, or no /proc.
+std::string file_mapped_at(uintptr_t address, const char* maps_path = "/proc/self/maps");
 
 // Equal for two processes exactly if a pid means the same to both.
 std::string pid_space();

@@ -24,6 +24,7 @@ libtrace = shared_library(
   'sources.cpp',
   'triggers/control.cpp',
   'triggers/dynolog.cpp',
+  'triggers/dynolog_messages.cpp',
   'triggers/dynolog_socket.cpp',
   'triggers/trace_export.cpp',
   'windows/schedule.cpp',

@@ -22,12 +22,11 @@ std::string_view unit_of(std::string_view metric) {
 }  // namespace
 
 // Exit handlers run in reverse order, so this stops the thread before NVIDIA's libraries destroy
-// what they have made so far. They make more at each stage.
-void CounterSource::stop_first_at_exit(Stage reached) {
+// what they have made so far. They make more at each stage, and for each GPU.
+void CounterSource::stop_first_at_exit(Stage reached, uint32_t device) {
   static std::atomic<CounterSource*> latest;
   static std::atomic<pid_t> owner;
-  if (reached <= stage_) return;
-  stage_ = reached;
+  if (!stages_.insert({reached, device}).second) return;
   latest = this;
   owner = getpid();
   const int failed = std::atexit([] {
@@ -59,7 +58,7 @@ void CounterSource::switch_to(Demand demand) {
     context_.host.start_thread("gputape-counter", "hardware counters have stopped", [this, api] {
       const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> until_end(
           &is_running_, [](std::atomic<bool>* is_running) { *is_running = false; });
-      stop_first_at_exit(Stage::Loaded);
+      stop_first_at_exit(Stage::Loaded, 0);
       run(*api);
     });
   } catch (const std::runtime_error& error) {
@@ -102,7 +101,7 @@ void CounterSource::run(const PmApi& api) {
 void CounterSource::prepare_early(const PmApi& api, uint32_t device) {
   try {
     gpus_[device].sampler = std::make_shared<PmSampler>(api, device, choice_.metrics);
-    stop_first_at_exit(Stage::Prepared);
+    stop_first_at_exit(Stage::Prepared, device);
   } catch (const std::runtime_error&) {
     gpus_.erase(device);
   }
@@ -137,7 +136,7 @@ void CounterSource::tend(const PmApi& api, uint32_t device, bool is_wanted) {
                                      : context_.host.now() - read_clock(CLOCK_REALTIME);
       const auto on_sample = [&](Timed times, std::vector<double> values) {
         is_accounted_for_ = true;
-        stop_first_at_exit(Stage::Evaluated);
+        stop_first_at_exit(Stage::Evaluated, device);
         keep({{times.start + offset, times.end + offset}, device, gpu.names, std::move(values)});
       };
       if (!(is_wanted ? gpu.sampler->read(on_sample) : gpu.sampler->stop(on_sample)))
@@ -152,10 +151,10 @@ void CounterSource::tend(const PmApi& api, uint32_t device, bool is_wanted) {
       context_.host.wake();
     } else if (is_wanted) {
       if (!gpu.sampler) gpu.sampler = std::make_shared<PmSampler>(api, device, choice_.metrics);
-      stop_first_at_exit(Stage::Prepared);
+      stop_first_at_exit(Stage::Prepared, device);
       gpu.names = std::make_shared<std::vector<std::string>>(gpu.sampler->metrics());
       if (!is_stopped_) gpu.sampler->start();
-      stop_first_at_exit(Stage::Started);
+      stop_first_at_exit(Stage::Started, device);
     }
   } catch (const std::runtime_error& error) {
     gpu = {nullptr, nullptr, true};

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "collectors/core/wakeup.hpp"
@@ -29,7 +30,7 @@ class CounterSource final : public Source {
   void stop_and_wait();
 
  private:
-  enum class Stage : uint8_t { None, Loaded, Prepared, Started, Evaluated };
+  enum class Stage : uint8_t { Loaded, Prepared, Started, Evaluated };
   using Names = std::shared_ptr<const std::vector<std::string>>;
   struct Sample {
     Timed times;
@@ -43,7 +44,7 @@ class CounterSource final : public Source {
     bool has_failed = false;  // In this window.
   };
 
-  void stop_first_at_exit(Stage reached);
+  void stop_first_at_exit(Stage reached, uint32_t device);
   void run(const PmApi& api);
   void prepare_early(const PmApi& api, uint32_t device);
   void stop_all(const PmApi& api);
@@ -65,8 +66,8 @@ class CounterSource final : public Source {
 
   // For the sampling thread.
   CounterChoice choice_;
-  bool is_accounted_for_ = false;  // The window has a sample, or a warning.
-  Stage stage_ = Stage::None;
+  bool is_accounted_for_ = false;                // The window has a sample, or a warning.
+  std::set<std::pair<Stage, uint32_t>> stages_;  // With the GPU that has reached each.
   std::map<uint32_t, Gpu> gpus_;
 
   std::mutex mutex_;

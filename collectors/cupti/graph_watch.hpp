@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "collectors/cupti/call_callbacks.hpp"
-#include "collectors/cupti/node_origins.hpp"
+#include "collectors/cupti/node_watch.hpp"
 
 namespace gputape::cupti {
 
@@ -14,7 +14,7 @@ namespace gputape::cupti {
 class GraphWatch {
  public:
   GraphWatch(const Api& api, CallCallbacks& callbacks, NodeOrigins& origins, StepMarkers& steps)
-      : api_(api), callbacks_(callbacks), origins_(origins), steps_(steps) {}
+      : callbacks_(callbacks), nodes_(api, origins), steps_(steps) {}
 
   static constexpr std::array kResourceIds = {CUPTI_CBID_RESOURCE_GRAPH_CLONED,
                                               CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING,
@@ -34,21 +34,18 @@ class GraphWatch {
   using Markers = std::shared_ptr<CapturedMarkers>;
 
   void end_capture(CUstream stream, CUgraph graph);
-  void update(CUgraphExec executable, CUgraph graph, uint32_t correlation);
   void launch(CUgraphExec executable, const CUpti_CallbackData& data);
   Markers markers_of(const void* graph);
   void set_markers(const void* graph, Markers markers);
 
-  const Api& api_;
   CallCallbacks& callbacks_;
-  NodeOrigins& origins_;
+  NodeWatch nodes_;
   StepMarkers& steps_;
 
   std::mutex mutex_;
   std::unordered_map<CUstream, Markers> captures_;
   std::unordered_map<const void*, Markers>
       markers_;  // Of the graphs and executables that have any.
-  std::unordered_map<CUgraphExec, uint32_t> executable_ids_;
 };
 
 }  // namespace gputape::cupti

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "collectors/core/threads.hpp"
+#include "collectors/cupti/launch_stream.hpp"
 #include "collectors/cupti/layouts.hpp"
 #include "common/clock.hpp"
 
@@ -16,29 +17,17 @@ constexpr size_t kMostListed = 2048;
 constexpr size_t kMostNameBytes = 4'000'000;
 constexpr size_t kLongestName = 4096;
 
-// The stream of the commonest launches. The _ptsz forms have the same parameters.
-std::optional<CUstream> stream_of(std::string_view name, const void* parameters) {
-  if (parameters == nullptr) return std::nullopt;
-  const auto as = [&]<class Parameters>(Parameters /*tag*/) -> const Parameters& {
-    return *static_cast<const Parameters*>(parameters);
-  };
-  if (name.starts_with("__")) return std::nullopt;
-  name = shown_call_name(name);
-  if (name == "cudaLaunchKernel") return as(cudaLaunchKernel_v7000_params{}).stream;
-  if (name == "cudaLaunchKernelExC") return as(cudaLaunchKernelExC_v11060_params{}).config->stream;
-  if (name == "cudaGraphLaunch") return as(cudaGraphLaunch_v10000_params{}).stream;
-  if (name == "cudaMemcpyAsync") return as(cudaMemcpyAsync_v3020_params{}).stream;
-  if (name == "cudaMemsetAsync") return as(cudaMemsetAsync_v3020_params{}).stream;
-  if (name == "cuLaunchKernel") return as(cuLaunchKernel_params{}).hStream;
-  if (name == "cuLaunchKernelEx") return as(cuLaunchKernelEx_params{}).config->hStream;
-  if (name == "cuGraphLaunch") return as(cuGraphLaunch_params{}).hStream;
-  return std::nullopt;
-}
-
 // Other calls can take long for reasons of their own, such as compiling a kernel.
 bool waits_for_gpu(const KnownCall& call) {
   return call.role == CallRole::Waits || call.kind == CallKind::GraphLaunch ||
          call.kind == CallKind::Copy || call.kind == CallKind::Free;
+}
+
+// CUDA 13's cuCtxSynchronize takes a context, or null for the current one.
+bool names_other_context(const KnownCall& call, const CUpti_CallbackData& data) {
+  if (call.name != "cuCtxSynchronize_v2" || data.functionParams == nullptr) return false;
+  const auto* const named = gputape::field_at<CUcontext>(data.functionParams, 0);
+  return named != nullptr && named != data.context;
 }
 
 uint32_t own_thread_id() {
@@ -82,6 +71,7 @@ void HangWatch::note_call(const KnownCall& call, const CUpti_CallbackData& data)
     if (has_result) note_query(result, now);
     return;
   }
+  const bool waited_for_all = call.kind == CallKind::DeviceSync && !names_other_context(call, data);
   std::unique_lock lock(mutex_);
   if (data.callbackSite == CUPTI_API_ENTER) {
     // Of nested calls the outermost counts.
@@ -94,7 +84,6 @@ void HangWatch::note_call(const KnownCall& call, const CUpti_CallbackData& data)
   calls_.erase(own);
   if (result != 0) return;
 
-  const bool waited_for_all = call.kind == CallKind::DeviceSync;
   if (!rescued_.empty() && call.role == CallRole::Waits &&
       (waited_for_all || now - since > interval())) {
     alive_at_ = now;

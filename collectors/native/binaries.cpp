@@ -3,38 +3,15 @@
 #include <link.h>
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
-#include <cstring>
-#include <memory>
 #include <string_view>
+
+#include "collectors/native/build_id.hpp"
+#include "common/proc.hpp"
 
 namespace gputape::native {
 namespace {
 
 using Segment = ElfW(Phdr);
-
-std::string hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : bytes) text += {kDigits[byte >> 4], kDigits[byte & 15]};
-  return text;
-}
-
-std::string build_id_in(std::string_view notes, size_t alignment) {
-  const auto padded = [&](size_t size) { return (size + alignment - 1) / alignment * alignment; };
-  for (ElfW(Nhdr) note; notes.size() >= sizeof note;) {
-    std::memcpy(&note, notes.data(), sizeof note);
-    const size_t value = padded(sizeof note + note.n_namesz);
-    if (value + note.n_descsz > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID &&
-        notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU\0", 4)) {
-      return hex(notes.substr(value, note.n_descsz));
-    }
-    notes.remove_prefix(std::min(padded(value + note.n_descsz), notes.size()));
-  }
-  return {};
-}
 
 // patchelf, which wheels have been through, can leave a note's header pointing at no memory.
 bool is_readable(const Segment& part, std::span<const Segment> segments) {
@@ -70,26 +47,6 @@ Binary binary_from(const dl_phdr_info& info) {
 bool are_same(const Binary& a, const Binary& b) {
   return a.start == b.start && a.segments_hash == b.segments_hash && a.build_id == b.build_id &&
          a.loaded_as == b.loaded_as;
-}
-
-// Empty if there is none, or no /proc.
-std::string file_mapped_at(uintptr_t address) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
-                                                   std::fclose);
-  std::string line(8192, '\0');
-  while (maps != nullptr && std::fgets(line.data(), line.size(), maps.get()) != nullptr) {
-    char* rest = nullptr;
-    if (address < std::strtoumax(line.data(), &rest, 16) || *rest != '-' ||
-        address >= std::strtoumax(rest + 1, &rest, 16)) {
-      continue;
-    }
-    std::string_view path = rest + std::strcspn(rest, "/");
-    for (const std::string_view suffix : {"\n", " (deleted)"}) {
-      if (path.ends_with(suffix)) path.remove_suffix(suffix.size());
-    }
-    return std::string(path);
-  }
-  return {};
 }
 
 uint64_t generation_of(const dl_phdr_info& info) { return info.dlpi_adds + info.dlpi_subs; }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <utility>
+
+#include "collectors/nvtx/args_json.hpp"
 
 namespace gputape::nvtx {
 namespace {
@@ -87,28 +88,6 @@ void add_to(NcclCall& sum, const NcclCall& call) {
            .calls = sum.calls,
            .is_point_to_point = sum.is_point_to_point};
   }
-}
-
-void append_digits(std::string& json, auto number, int base) {
-  std::array<char, 24> digits{};
-  json.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, base).ptr);
-}
-
-void append_key(std::string& json, std::string_view key) {
-  json.append(json.empty() ? "{\"" : ",\"").append(key).append("\":");
-}
-
-void append_number(std::string& json, std::string_view key, auto number) {
-  append_key(json, key);
-  append_digits(json, number, 10);
-}
-
-// As text, which a reader that holds numbers in doubles cannot round.
-void append_hash(std::string& json, std::string_view key, uint64_t hash) {
-  append_key(json, key);
-  json += "\"0x";
-  append_digits(json, hash, 16);
-  json += '"';
 }
 
 }  // namespace

@@ -19,7 +19,14 @@ size_t element_size(const SchemaEntry& entry) {
   if ((entry.flags & SchemaEntry::kIsPointer) != 0 || entry.type == SchemaEntry::kRegisteredString)
     return sizeof(void*);
   if (is_string(entry)) return 1;
-  return entry.type < kSizes.size() ? kSizes[entry.type] : 0;
+  if (entry.type < kSizes.size()) return kSizes[entry.type];
+  // BYTE, FLOAT32 and FLOAT64, and then from CATEGORY to TID_UINT64.
+  constexpr auto kLaterSizes = std::to_array<std::pair<uint64_t, size_t>>(
+      {{32, 1}, {43, 4}, {44, 8}, {68, 4}, {69, 4}, {70, 8}, {71, 4}, {72, 8}, {73, 4}, {74, 8}});
+  for (const auto& [type, size] : kLaterSizes) {
+    if (type == entry.type) return size;
+  }
+  return 0;
 }
 
 // 0 if it depends on the payload.

@@ -1,7 +1,6 @@
 #include "collectors/python/module_names.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "collectors/core/job_thread.hpp"
 #include "common/clock.hpp"
@@ -28,7 +27,7 @@ std::string_view class_name(const Object* module) {
 
 ModuleNames::ModuleNames(const Api& api, FrameTable& frames,
                          std::function<std::vector<Object*>()> on_stack)
-    : api_(api), frames_(frames), on_stack_(std::move(on_stack)) {
+    : api_(api), frames_(frames), walk_(api, std::move(on_stack)) {
   static constinit ForkHandler forget_parents([] { current = nullptr; });
   forget_parents.install();
   current = this;
@@ -81,23 +80,15 @@ FrameId ModuleNames::frame_of_replica(Object* module, bool may_take_gil) {
   return frame != 0 ? frame : frames_.add(0, FrameKind::Module, class_name(module));
 }
 
-// Borrowed from the module's __dict__, or null.
-Object* ModuleNames::member_of(Object* module, const char* name) const {
-  const Owned attributes(api_.generic_dict(module, nullptr));
-  if (attributes.get() != nullptr) return api_.dict_item(attributes.get(), name);
-  api_.clear_error();
-  return nullptr;
-}
-
 // A replica is a shallow copy, so it has the very same dictionary of hooks as its original.
 std::string ModuleNames::path_of_original(Object* replica) {
-  const Object* const hooks = member_of(replica, kHooks);
+  const Object* const hooks = walk_.member_of(replica, kHooks);
   const auto original = original_of_hooks_.find(hooks);
   if (original == original_of_hooks_.end()) return {};
   std::string path;
   if (const std::lock_guard lock(mutex_); entries_.contains(original->second))
     path = entries_[original->second].path;
-  return !path.empty() && member_of(original->second, kHooks) == hooks ? path : std::string();
+  return !path.empty() && walk_.member_of(original->second, kHooks) == hooks ? path : std::string();
 }
 
 void ModuleNames::name_replica(Object* replica) {
@@ -106,85 +97,21 @@ void ModuleNames::name_replica(Object* replica) {
     wants_search_ = true;
     name_new_ones();
     original_of_hooks_.clear();
-    for (const Owned& module : all_modules())
-      original_of_hooks_[member_of(module.get(), kHooks)] = module.get();
+    for (const Owned& module : walk_.all_modules())
+      original_of_hooks_[walk_.member_of(module.get(), kHooks)] = module.get();
     path = path_of_original(replica);
   }
   keep(replica, path.empty() ? std::string(class_name(replica)) : path);
 }
 
-std::vector<Owned> ModuleNames::all_modules() const {
-  std::vector<Owned> modules;
-  const auto add = [&](Object* module) {
-    api_.add_reference(module);
-    modules.emplace_back(module);
-  };
-  Object* const base = api_.global("torch.nn.modules.module", "Module");
-  Object* const collector = api_.dict_item(api_.modules(), "gc");
-  if (base != nullptr && collector != nullptr) {
-    // Dropped before the GIL can be: it holds other threads' unfinished tuples too.
-    const Owned objects(api_.call_method(collector, "get_objects", nullptr));
-    const ptrdiff_t count = objects.get() == nullptr ? 0 : api_.list_size(objects.get());
-    for (ptrdiff_t index = 0; index < count; ++index) {
-      Object* const object = api_.list_item(objects.get(), index);
-      if (api_.is_subtype(type_of(object), base) != 0) add(object);
-    }
-  }
-  const std::vector<Object*> inner_first = on_stack_();
-  std::for_each(inner_first.rbegin(), inner_first.rend(), add);
-  std::erase_if(modules, [&](const Owned& module) {
-    return member_of(module.get(), "_is_replica") != nullptr;
-  });
-  return modules;
-}
-
-void ModuleNames::for_each_child(Object* module, const auto& use) const {
-  Object* const children = member_of(module, "_modules");
-  Object* key = nullptr;
-  Object* child = nullptr;
-  for (ptrdiff_t at = 0; children != nullptr && api_.dict_next(children, &at, &key, &child) != 0;) {
-    if (const char* name = api_.utf8(key); name != nullptr && child != api_.none) use(name, child);
-  }
-  api_.clear_error();
-}
-
-// A module with two parents gets the path that named_modules() gives it.
-ModuleNames::Paths ModuleNames::paths_of(const std::vector<Owned>& modules) {
-  std::unordered_set<Object*> children;
-  std::unordered_set<Object*> parents;
-  for (const Owned& module : modules) {
-    for_each_child(module.get(), [&](const char* /*name*/, Object* child) {
-      children.insert(child);
-      parents.insert(module.get());
-    });
-  }
-  const auto root_name = [&](Object* root) {
-    std::string name(class_name(root));
-    const std::lock_guard lock(mutex_);
-    if (const auto known = entries_.find(root);
-        known != entries_.end() && !known->second.path.empty())
-      return known->second.path;
-    const uint32_t count = parents.contains(root) ? ++models_of_class_[name] : 1;
-    return count == 1 ? name : name + "#" + std::to_string(count);
-  };
-
-  Paths paths;
-  std::vector<std::pair<Object*, std::string>> to_visit;
-  for (const Owned& root : modules) {
-    if (children.contains(root.get()) || paths.contains(root.get())) continue;
-    for (to_visit = {{root.get(), root_name(root.get())}}; !to_visit.empty();) {
-      const auto [module, path] = std::move(to_visit.back());
-      to_visit.pop_back();
-      if (!paths.emplace(module, path).second) continue;
-      api_.add_reference(module);
-      const auto first = static_cast<ptrdiff_t>(to_visit.size());
-      for_each_child(module, [&, &parent = path](const char* name, Object* child) {
-        to_visit.emplace_back(child, parent + "." + name);
-      });
-      std::reverse(to_visit.begin() + first, to_visit.end());
-    }
-  }
-  return paths;
+std::string ModuleNames::root_name(Object* root, bool has_children) {
+  std::string name(class_name(root));
+  const std::lock_guard lock(mutex_);
+  if (const auto known = entries_.find(root);
+      known != entries_.end() && !known->second.path.empty())
+    return known->second.path;
+  const uint32_t count = has_children ? ++models_of_class_[name] : 1;
+  return count == 1 ? name : name + "#" + std::to_string(count);
 }
 
 void ModuleNames::keep(Object* module, std::string path) {
@@ -226,7 +153,9 @@ void ModuleNames::take_gil_and_name_new_ones() {
 void ModuleNames::name_new_ones() {
   if (!wants_search_.exchange(false)) return;
   const int64_t began = monotonic_now();
-  for (auto& [module, path] : paths_of(all_modules())) keep(Owned(module).get(), std::move(path));
+  for (auto& [module, path] :
+       walk_.paths_of(walk_.all_modules(), std::bind_front(&ModuleNames::root_name, this)))
+    keep(Owned(module).get(), std::move(path));
 
   const int64_t now = monotonic_now();
   if (++searches_ >= kSearchesWithoutRest) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "collectors/core/frame_table.hpp"
-#include "collectors/python/api.hpp"
+#include "collectors/python/module_walk.hpp"
 
 namespace gputape::python {
 
@@ -18,7 +18,7 @@ namespace gputape::python {
 // Until then it goes by the name of its class.
 class ModuleNames {
  public:
-  // `on_stack` gives the modules that the calling thread is in, since gc.freeze() hides the others.
+  // `on_stack` is for ModuleWalk.
   ModuleNames(const Api& api, FrameTable& frames, std::function<std::vector<Object*>()> on_stack);
 
   // Without the GIL. The module must be alive.
@@ -34,23 +34,19 @@ class ModuleNames {
     std::string path;  // Empty while the frame is provisional.
     FrameId frame = 0;
   };
-  using Paths = std::unordered_map<Object*, std::string>;
 
   FrameId frame_if_named(const Object* module);
   void with_gil(const auto& body);
   void name_new_ones();
   void name_replica(Object* replica);
-  [[nodiscard]] Object* member_of(Object* module, const char* name) const;
   [[nodiscard]] std::string path_of_original(Object* replica);
   static Object* on_freed(Object* self, Object* reference);
-  [[nodiscard]] std::vector<Owned> all_modules() const;
-  void for_each_child(Object* module, const auto& use) const;
-  Paths paths_of(const std::vector<Owned>& modules);
+  std::string root_name(Object* root, bool has_children);
   void keep(Object* module, std::string path);
 
   const Api& api_;
   FrameTable& frames_;
-  const std::function<std::vector<Object*>()> on_stack_;
+  const ModuleWalk walk_;
   std::atomic<bool> wants_search_{false};
   std::atomic<int64_t> next_search_{0};
 

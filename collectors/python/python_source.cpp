@@ -47,7 +47,7 @@ void PythonSource::attach_stack_reader() {
 
 void PythonSource::attach_optimizer_finder() {
   try {
-    if (const Api* api = Api::find()) optimizer_frames_ = new RawFrames(*api);
+    if (const Api* api = Api::find()) optimizer_frames_ = new CheckedFrames(*api);
   } catch (const std::runtime_error& error) {
     // The warning about stacks has the same cause and remedy.
     if (!has_tried_stacks_) warn_of_optimizers(error.what());
@@ -81,13 +81,13 @@ Origin PythonSource::read(TraceSet wanted, Origin outer, bool may_take_gil) noex
 uint64_t PythonSource::optimizer_here(OptimizerSearch search) noexcept {
   constexpr std::array kSearches = {optimizer_around_range, optimizer_around_region,
                                     optimizer_further_out};
-  const RawFrames* frames = optimizer_frames_;
+  const CheckedFrames* frames = optimizer_frames_;
   uintptr_t optimizer = 0;
   if (frames == nullptr) return 0;
   guarded([&] {
     optimizer = reinterpret_cast<uintptr_t>(kSearches[static_cast<size_t>(search)](*frames));
     // A stack reader, if there is one, gives the same warning.
-    if (frames->verdict() == RawFrames::Verdict::Unsound &&
+    if (frames->verdict() == CheckedFrames::Verdict::Unsound &&
         optimizer_frames_.exchange(nullptr) != nullptr && stacks_ == nullptr)
       warn_of_optimizers(frames->mismatch());
   });
@@ -102,8 +102,8 @@ const void* PythonSource::thread_state() noexcept {
 std::string PythonSource::stack_text() {
   constexpr size_t kLongestText = 16384;
   std::string text;
-  const RawFrames* frames = optimizer_frames_;
-  if (frames == nullptr || frames->verdict() != RawFrames::Verdict::Sound) return text;
+  const CheckedFrames* frames = optimizer_frames_;
+  if (frames == nullptr || frames->verdict() != CheckedFrames::Verdict::Sound) return text;
   frames->for_each([&](const RawFrame& raw) {
     append_frame(text, frames->file_of(raw.code), frames->line_of(raw), frames->name_of(raw.code));
     return text.size() < kLongestText;

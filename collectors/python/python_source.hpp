@@ -34,7 +34,7 @@ class PythonSource final : public Source, public PythonStacks {
 
   const SourceContext context_;
   std::atomic<StackReader*> stacks_{nullptr};
-  std::atomic<const RawFrames*> optimizer_frames_{nullptr};
+  std::atomic<const CheckedFrames*> optimizer_frames_{nullptr};
   std::atomic<const Api*> api_{nullptr};
   bool has_looked_ = false;
   std::atomic<bool> has_warned_of_layout_{false};

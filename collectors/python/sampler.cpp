@@ -12,7 +12,7 @@
 #include "collectors/core/sanitizers.hpp"
 #include "collectors/core/standard_error.hpp"
 #include "collectors/core/threads.hpp"
-#include "collectors/python/raw_frames.hpp"
+#include "collectors/python/layout_check.hpp"
 
 namespace gputape::python {
 namespace {
@@ -41,7 +41,7 @@ void Sampler::switch_to(Demand demand) {
   if (!is_wanted || api == nullptr || job_has_thread_sanitizer() || std::exchange(has_tried_, true))
     return;
   try {
-    const Layout& layout = RawFrames(*api).layout();
+    const Layout& layout = layout_for(*api);
     context_.host.start_thread("gputape-sample", "stacks are no longer sampled",
                                [this, api, &layout] { run(*api, layout); });
   } catch (const std::runtime_error& error) {

@@ -31,14 +31,15 @@ struct StackReader::Cache {
 };
 
 StackReader::StackReader(const Api& api, FrameTable& frames)
-    : frames_(frames), raw_(api), modules_(api, frames, [this] { return modules_on_stack(); }) {
-  raw_.track_versions();
-}
+    : frames_(frames),
+      raw_(api),
+      versions_(api, raw_.layout()),
+      modules_(api, frames, [this] { return modules_on_stack(); }) {}
 
 Origin StackReader::read(TraceSet wanted, Origin outer, bool may_take_gil) {
   const bool wants_line = wanted.has(Traced::Python);
-  if (const auto verdict = raw_.verdict(); verdict != RawFrames::Verdict::Sound) {
-    if (verdict == RawFrames::Verdict::Unknown || has_complained_.exchange(true)) return {};
+  if (const auto verdict = raw_.verdict(); verdict != CheckedFrames::Verdict::Sound) {
+    if (verdict == CheckedFrames::Verdict::Unknown || has_complained_.exchange(true)) return {};
     throw std::runtime_error(raw_.mismatch());
   }
   Cache& cache = PerThread<Cache>::get();
@@ -46,7 +47,7 @@ Origin StackReader::read(TraceSet wanted, Origin outer, bool may_take_gil) {
   uint64_t hash = mixed(wants_line ? 1 : 2, uint64_t{outer.python} << 2);
   raw_.for_each([&](const RawFrame& raw) {
     const uint64_t place =
-        uint64_t{raw_.version_of(raw.code)} << 32 | static_cast<uint32_t>(raw.instruction);
+        uint64_t{versions_.of(raw.code)} << 32 | static_cast<uint32_t>(raw.instruction);
     hash = mixed(hash, reinterpret_cast<uintptr_t>(raw.code) + place * 0xd6e8feb86659fd93);
     cache.stack[depth++] = raw;
     return depth < kDeepestStack;

@@ -4,8 +4,9 @@
 #include <span>
 
 #include "collectors/core/frame_table.hpp"
+#include "collectors/python/code_versions.hpp"
+#include "collectors/python/layout_check.hpp"
 #include "collectors/python/module_names.hpp"
-#include "collectors/python/raw_frames.hpp"
 #include "common/trace_set.hpp"
 
 namespace gputape::python {
@@ -32,7 +33,8 @@ class StackReader {
   [[nodiscard]] std::vector<Object*> modules_on_stack() const;
 
   FrameTable& frames_;
-  const RawFrames raw_;
+  const CheckedFrames raw_;
+  const CodeVersions versions_;
   ModuleNames modules_;
   std::atomic<bool> has_complained_{false};
 };

@@ -15,10 +15,7 @@ namespace {
 
 using Line = std::array<char, 256>;
 
-int open_for(uint32_t thread, const char* name) {
-  return open(("/proc/self/task/" + std::to_string(thread) + "/" + name).c_str(),
-              O_RDONLY | O_CLOEXEC);
-}
+int open_to_read(const std::string& path) { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }
 
 std::string_view read_into(Line& line, int file) {
   return {line.data(),
@@ -40,8 +37,9 @@ bool does_io(long call) {
 
 }  // namespace
 
-ThreadProbe::ThreadProbe(uint32_t thread)
-    : schedstat_(open_for(thread, "schedstat")), syscall_(open_for(thread, "syscall")) {
+ThreadProbe::ThreadProbe(const std::string& task_folder)
+    : schedstat_(open_to_read(task_folder + "/schedstat")),
+      syscall_(open_to_read(task_folder + "/syscall")) {
   take_time_waited();
 }
 

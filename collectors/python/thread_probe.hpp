@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "writers/records/records.hpp"
 
@@ -10,7 +11,9 @@ namespace gputape::python {
 // thread that has descriptors of its own.
 class ThreadProbe {
  public:
-  explicit ThreadProbe(uint32_t thread);
+  explicit ThreadProbe(uint32_t thread)
+      : ThreadProbe("/proc/self/task/" + std::to_string(thread)) {}
+  explicit ThreadProbe(const std::string& task_folder);
   ThreadProbe(const ThreadProbe&) = delete;
   ThreadProbe& operator=(const ThreadProbe&) = delete;
   ~ThreadProbe();

@@ -6,6 +6,7 @@
 #include "collectors/core/descriptors.hpp"
 #include "collectors/core/sanitizers.hpp"
 #include "collectors/core/wakeup.hpp"
+#include "common/hex.hpp"
 
 namespace gputape::telemetry {
 namespace {
@@ -18,12 +19,10 @@ constexpr int kMostPollers = 4;
 
 // As NVML spells it. CUPTI gives that of the whole card for a MIG instance too.
 std::string uuid_text(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text = "GPU";
   for (size_t at = 0; at < bytes.size(); ++at) {
     if (at == 0 || at == 4 || at == 6 || at == 8 || at == 10) text += '-';
-    const auto byte = static_cast<unsigned char>(bytes[at]);
-    text += {kDigits[byte >> 4], kDigits[byte & 15]};
+    text += to_hex(bytes.substr(at, 1));
   }
   return text;
 }

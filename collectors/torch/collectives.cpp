@@ -5,6 +5,7 @@
 
 #include "collectors/torch/layouts.hpp"
 #include "collectors/torch/op.hpp"
+#include "common/hex.hpp"
 
 namespace gputape::torch {
 namespace {
@@ -21,14 +22,13 @@ class ObjectWriter {
   }
 
   void add(std::string_view key, std::string_view text) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
     add_key(key);
     json_ += '"';
-    for (const unsigned char byte : text) {
-      if (byte < 0x20 || byte == '"' || byte == '\\') {
-        json_ += {'\\', 'u', '0', '0', kDigits[byte >> 4], kDigits[byte & 15]};
+    for (const char& byte : text) {
+      if (static_cast<unsigned char>(byte) < 0x20 || byte == '"' || byte == '\\') {
+        json_ += "\\u00" + to_hex({&byte, 1});
       } else {
-        json_ += static_cast<char>(byte);
+        json_ += byte;
       }
     }
     json_ += '"';

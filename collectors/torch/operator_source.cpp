@@ -15,7 +15,7 @@ constexpr UnobservedHooks kHooks = {
 
 // A forked child inherits these, with PyTorch's list of observers. The observer is leaked at exit.
 Observer* observer = nullptr;
-std::optional<Detail> observed_detail;
+std::optional<Detail> requested_detail;
 
 }  // namespace
 
@@ -40,11 +40,11 @@ void OperatorSource::switch_to(Demand demand) {
     has_failed_ = !problem.empty();
     if (has_failed_) context_.host.warn(problem, true, Topic::Operators);
     observer = attached.release();
-    observed_detail.reset();
+    requested_detail.reset();
   }
   if (observer == nullptr) return;
   const Detail detail = detail_for(demand);
-  if (std::exchange(observed_detail, detail) != detail) {
+  if (std::exchange(requested_detail, detail) != detail) {
     if (const std::string& problem = observer->set_detail(detail); !problem.empty())
       context_.host.warn(problem, false, Topic::Operators);
   }

@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <charconv>
-#include <cstring>
 #include <stdexcept>
 
 #include "collectors/core/descriptors.hpp"
@@ -12,6 +10,7 @@
 #include "common/environment.hpp"
 #include "common/kineto_config.hpp"
 #include "common/proc.hpp"
+#include "inject/triggers/dynolog_messages.hpp"
 #include "inject/triggers/dynolog_socket.hpp"
 
 namespace gputape {
@@ -21,25 +20,6 @@ constexpr int64_t kPollInterval = 500 * kMillisecond;
 // The daemon serves one datagram in 10 ms, from all of the host's processes.
 constexpr int64_t kExitTimeout = 2 * kSecond;
 constexpr size_t kMostPids = 11;
-constexpr int32_t kActivitiesMask = 2;
-
-struct Header {
-  uint64_t size = 0;
-  std::array<char, 32> type{'r', 'e', 'q'};
-};
-
-void append(std::string& bytes, const auto& value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
-// Empty if there is none, or the reply is malformed.
-std::string config_in(const std::string& reply) {
-  Header header;
-  if (reply.size() < sizeof header) return {};
-  std::memcpy(static_cast<void*>(&header), reply.data(), sizeof header);
-  const bool is_sound = header.type == Header().type && header.size == reply.size() - sizeof header;
-  return is_sound ? reply.substr(sizeof header) : std::string();
-}
 
 }  // namespace
 
@@ -80,8 +60,8 @@ void DynologClient::run() {
   while (socket.awaits_reply() || !(is_leaving_ || recorder_.has_ended())) {
     follow_standard_error();
     // While a capture is under way, the next waits in the daemon.
-    if (!socket.awaits_reply()) socket.send(request(!windows_.has_capture()));
-    const std::string config = config_in(socket.receive(kPollInterval));
+    if (!socket.awaits_reply()) socket.send(dynolog::request(job_, pids_, !windows_.has_capture()));
+    const std::string config = dynolog::config_in(socket.receive(kPollInterval));
     if (!config.empty() && !is_leaving_) take(config);
     if (!socket.awaits_reply() && !is_leaving_) wakeup_.wait_until(monotonic_now() + kPollInterval);
   }
@@ -94,17 +74,6 @@ void DynologClient::stop_asking() {
 
 void DynologClient::await_end() const {
   wait_for(kExitTimeout, [&] { return !is_running_; });
-}
-
-std::string DynologClient::request(bool can_take_one) const {
-  std::string payload;
-  append(payload, can_take_one ? kActivitiesMask : 0);
-  append(payload, static_cast<int32_t>(pids_.size()));
-  append(payload, job_);
-  for (const int32_t pid : pids_) append(payload, pid);
-  std::string header;
-  append(header, Header{payload.size()});
-  return header + payload;
 }
 
 void DynologClient::take(const std::string& text) {

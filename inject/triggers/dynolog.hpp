@@ -24,7 +24,6 @@ class DynologClient {
 
  private:
   void run();
-  [[nodiscard]] std::string request(bool can_take_one) const;
   void take(const std::string& text);
 
   Recorder& recorder_;

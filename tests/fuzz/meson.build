@@ -24,25 +24,19 @@ recording_input = declare_dependency(
   link_with: static_library('recording_input', 'recording_input.cpp', dependencies: writers),
 )
 
-payload_readers = declare_dependency(
-  sources: files(
-    '../../collectors/nvtx/nccl_calls.cpp',
-    '../../collectors/nvtx/payload_message.cpp',
-    '../../collectors/python/line_table.cpp',
-  ),
-  dependencies: common,
-)
-
 fuzz_targets = {
   'answers': [recording_input, report, live, reading, rapidjson],
   'block': [writers],
+  'buffer': [collectors, writers, cuda_headers],
   'file': [importers, model],
+  'frames': [collectors],
   'kineto': [importers, rapidjson],
   'nsys': [importers, model],
   'options': [reading],
-  'payload': [payload_readers, rapidjson],
+  'payload': [collectors, rapidjson],
   'recording': [recording_input, exporters, rapidjson],
   'request': [writers, declare_dependency(sources: files('../../inject/windows/schedule.cpp'))],
+  'system': [collectors, declare_dependency(sources: files('../../inject/triggers/dynolog_messages.cpp'))],
 }
 foreach name, dependencies : fuzz_targets
   fuzzer = executable(

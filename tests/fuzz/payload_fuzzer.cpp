@@ -17,14 +17,6 @@ namespace {
 
 using namespace nvtx;
 
-// Zeros once the bytes have run out.
-template <class Number>
-Number take(std::string_view& bytes) {
-  Number number = 0;
-  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&number), sizeof number));
-  return number;
-}
-
 // Allocated to its size, so that AddressSanitizer sees a read beyond it.
 std::vector<char> take_payload(std::string_view& bytes) {
   const size_t size = take<uint8_t>(bytes) % 64;

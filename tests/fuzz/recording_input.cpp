@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "tests/fuzz/fuzz_target.hpp"
 #include "tests/unit/temporary_folder.hpp"
 #include "writers/segment/block_decoder.hpp"
 
@@ -12,11 +13,6 @@ namespace gputape::fuzz {
 namespace {
 
 using segment::BlockHeader;
-
-template <class Plain>
-void take_bytes(std::string_view& bytes, Plain& value) {
-  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
-}
 
 // What the encoder would have said of this payload.
 void describe_payload(std::string_view payload, BlockHeader& header) {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "collectors/python/gil.hpp"
-#include "collectors/python/raw_frames.hpp"
+#include "collectors/python/layout_check.hpp"
 #include "collectors/python/remote_frames.hpp"
 
 // `states` may be changed meanwhile, and may dangle. Gives how many stacks held `wanted`.
@@ -16,7 +16,7 @@ extern "C" [[gnu::visibility("default")]] long sample_flat_out(const void* const
   using namespace gputape::python;
   const Api& api = *Api::find();
   const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-  const Layout& layout = RawFrames(api).layout();
+  const Layout& layout = layout_for(api);
   RemoteFrames frames(api, layout, RemoteMemory(memory));
   const Gil gil(api, layout, RemoteMemory(memory));
   long found = 0;

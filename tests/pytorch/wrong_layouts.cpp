@@ -5,8 +5,8 @@
 #include <map>
 #include <string>
 
+#include "collectors/python/layout_check.hpp"
 #include "collectors/python/layouts.hpp"
-#include "collectors/python/raw_frames.hpp"
 #include "collectors/torch/layout_check.hpp"
 #include "collectors/torch/layouts.hpp"
 
@@ -83,8 +83,8 @@ extern "C" const char* shift_python_offsets(int minor) {
                         OFFSET(frame.instruction), OFFSET(code.file),      OFFSET(code.name),
                         OFFSET(code.first_line),   OFFSET(code.line_table)};
   return unnoticed_shifts(offsets, [&] {
-    const python::RawFrames frames(*python::Api::find(), layout);
-    return frames.verdict() == python::RawFrames::Verdict::Sound;
+    const python::CheckedFrames frames(*python::Api::find(), layout);
+    return frames.verdict() == python::CheckedFrames::Verdict::Sound;
   });
 }
 

@@ -13,7 +13,7 @@ constexpr int64_t kTimeout = 10 * kSecond;
 
 // One kernel at a time, whose record CUPTI holds back until it ends or a flush is forced.
 struct Gpu {
-  void call(const char* name, CUpti_ApiCallbackSite site) {
+  void call(const char* name, CUpti_ApiCallbackSite site, const void* parameters = nullptr) {
     const KnownCall& known =
         calls.try_emplace(name, KnownCall{CallTraits::of(name), CallLayer::Runtime, 0, name, {}})
             .first->second;
@@ -21,6 +21,7 @@ struct Gpu {
     CUpti_CallbackData data{};
     data.callbackSite = site;
     data.correlationId = correlation;
+    data.functionParams = parameters;
     data.symbolName = "stuck";
     data.functionReturnValue = &result;
     watch.note_call(known, data);
@@ -98,6 +99,21 @@ TEST_CASE_METHOD(Gpu, "work that does not end is reported, with the call that wa
   CHECK(report.pending.at(0).name.view == "stuck");
   CHECK(report.blocked.at(0).name.view == "cudaDeviceSynchronize");
   CHECK_THAT(host.warnings.at(0), contains("has not finished for 10"));
+}
+
+TEST_CASE_METHOD(Gpu, "a wait for another context does not end a graph's launch") {
+  const bool is_other = GENERATE(true, false);
+  const void* const context = is_other ? &api : nullptr;
+  ++correlation;
+  call("cudaGraphLaunch", CUPTI_API_ENTER);
+  call("cudaGraphLaunch", CUPTI_API_EXIT);
+  pass(kSecond);
+  for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT})
+    call("cuCtxSynchronize_v2", site, static_cast<const void*>(&context));
+  launch();
+  pass(2 * kTimeout);
+  REQUIRE_FALSE(host.stalls.empty());
+  CHECK(host.stalls.back().pending.size() == (is_other ? 2 : 1));
 }
 
 TEST_CASE_METHOD(Gpu, "a hang is over once the job's wait returns") {
