@@ -4,6 +4,7 @@ zstd = dependency('libzstd')
 segment_encoder_library = static_library(
   'segment_encoder',
   'segment/block_encoder.cpp',
+  'segment/folders.cpp',
   'segment/format.cpp',
   'segment/segment_writer.cpp',
   'segment/table_columns.cpp',

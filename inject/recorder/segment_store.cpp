@@ -11,6 +11,7 @@
 
 #include "collectors/core/descriptors.hpp"
 #include "common/clock.hpp"
+#include "writers/segment/folders.hpp"
 
 namespace gputape {
 namespace {

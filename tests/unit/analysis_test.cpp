@@ -209,6 +209,35 @@ TEST_CASE("a trace that is mostly idle gets a finding, however short it is") {
   CHECK(Analysed({&job}).cost_of("launch_bound") == 99 * kUs);
 }
 
+TEST_CASE("a peak is in the readings, however they have merged") {
+  constexpr int64_t kSteps = 20;
+  const int64_t step_of_peak = GENERATE(range<int64_t>(0, 20));
+  MemoryUse memory(5);
+  for (int64_t number = 0; number < kSteps; ++number) {
+    Step step;
+    step.number = number;
+    step.times = {number * kMs, (number + 1) * kMs};
+    memory.begin_step(step);
+    memory.add_counter(
+        {kPeakCounter, "bytes", 0, step.times.start + 1, number == step_of_peak ? 900.0 : 100.0});
+  }
+  memory.finish();
+  CHECK(std::ranges::max(memory.readings, {}, &MemoryUse::Reading::peak).peak == 900);
+}
+
+TEST_CASE("a long start-up does not merge the readings of steps") {
+  MemoryUse memory(4);
+  for (int64_t second = 1; second < 20; second += 2)
+    memory.add_counter({kAllocatedCounter, "bytes", 0, second * kSecond, 100});
+  for (int64_t number = 0; number < 3; ++number) {
+    Step step;
+    step.number = number;
+    memory.begin_step(step);
+  }
+  memory.finish();
+  CHECK(memory.readings.size() == 3);
+}
+
 TEST_CASE("memory that keeps growing is a leak, and memory that varies is not") {
   const bool grows = GENERATE(true, false);
   Rank job;

@@ -52,6 +52,33 @@ std::vector<std::string> keys_of(const Collective& collective) {
   return keys;
 }
 
+TEST_CASE("the default group is known by its description, or by its name where it has none") {
+  const auto is_world = [](const char* group, const char* description) {
+    return Collective::in({{"Collective name", std::string("allreduce")},
+                           {"Process Group Name", std::string(group)},
+                           {"Process Group Description", std::string(description)}})
+        ->is_world;
+  };
+  CHECK(is_world("0", "default_pg"));
+  CHECK(is_world("0", ""));
+  CHECK(!is_world("1", ""));
+  CHECK(!is_world("0", "mesh_dp"));
+}
+
+TEST_CASE("a wait does not tell the size of its group") {
+  const std::string name = GENERATE("wait", "allreduce");
+  const auto collective = Collective::in({{"Collective name", name}, {"Group size", uint64_t{1}}});
+  CHECK(collective->size.has_value() == (name != "wait"));
+}
+
+TEST_CASE("a list of ranks counts only if it is whole") {
+  Collective collective;
+  collective.ranks = "[0, 2, 14]";
+  CHECK(collective.listed_ranks() == std::vector<uint64_t>{0, 2, 14});
+  collective.ranks = GENERATE("[0, 1, ..., 63]", "[]", "");
+  CHECK(collective.listed_ranks().empty());
+}
+
 TEST_CASE("NCCL's args are added to PyTorch's, and replace none") {
   const auto found = launched_by_pytorch(
       R"({"Collective name":"allreduce","Group size":4,"Process Group Name":"0","Seq":3})");

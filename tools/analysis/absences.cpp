@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 #include <span>
-#include <sstream>
 #include <tuple>
 
 #include "tools/recording/ending.hpp"
@@ -17,16 +16,6 @@ namespace {
 
 // More than any job has, whatever a file says.
 constexpr uint64_t kMostRanks = uint64_t{1} << 20;
-
-// Empty if the list has its middle left out.
-std::set<Party> ranks_in(std::string list) {
-  std::set<Party> ranks;
-  if (list.find("...") != std::string::npos) return ranks;
-  std::ranges::replace_if(list, [](char letter) { return letter < '0' || letter > '9'; }, ' ');
-  std::istringstream numbers(list);
-  for (int64_t rank = 0; numbers >> rank;) ranks.insert({rank});
-  return ranks;
-}
 
 bool has_rank(const Party& party) { return party.rank != kNoRank; }
 
@@ -183,8 +172,10 @@ class AbsenceFinder {
         stuck.series->group == kUnnamedGroup ? nullptr : stuck.collective.get();
     const bool has_ranks = std::ranges::all_of(absence.waiting, has_rank);
     if (collective != nullptr && has_ranks) {
-      if (auto listed = ranks_in(collective->ranks); !listed.empty())
-        return {std::move(listed), {}};
+      std::set<Party> listed;
+      for (const uint64_t rank : collective->listed_ranks())
+        listed.insert({static_cast<int64_t>(rank)});
+      if (!listed.empty()) return {std::move(listed), {}};
     }
     Roster roster{users_of(stuck), {}};
     const uint64_t size = collective != nullptr ? collective->size.value_or(0) : world_size_;

@@ -1,18 +1,15 @@
 #include "tools/analysis/analysis.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "tools/analysis/error_findings.hpp"
+#include "tools/analysis/profile_findings.hpp"
 #include "tools/analysis/slow_gpus.hpp"
 #include "tools/analysis/stragglers.hpp"
-#include "tools/io/human_text.hpp"
 
 namespace gputape {
 
@@ -25,7 +22,7 @@ Analysis::Analysis(const Recording& recording, const Filter& filter,
   for (size_t index = 0; index < profiles.size(); ++index) {
     Profile& profile = profiles[index];
     profile.collectives.finish(stats_of_processes[index]);
-    for (Finding& finding : profile.diagnose())
+    for (Finding& finding : diagnose(profile))
       findings.emplace_back(std::move(finding)).process = index;
     if (std::optional<Finding> error = diagnose_gpu_errors(profile.process, recording.base_time))
       findings.emplace_back(std::move(*error)).process = index;
@@ -47,47 +44,10 @@ Analysis::Analysis(const Recording& recording, const Filter& filter,
 std::vector<std::string> Analysis::warnings() const {
   std::vector<std::string> lines;
   for (const Profile& profile : profiles) {
-    if (const std::string text = profile.gpus.warning(); !text.empty())
+    if (const std::string text = profile.gpus.impossible_times.warning(); !text.empty())
       lines.push_back(profiles.size() == 1 ? text : profile.name() + ": " + text);
   }
   return lines;
-}
-
-std::vector<Analysis::Headline> Analysis::headlines() const {
-  const auto topic_of = [](const Finding& finding) {
-    return std::tie(finding.kind, finding.subject);
-  };
-  std::map<decltype(topic_of(findings.front())), size_t> counts;
-  for (const Finding& finding : findings) ++counts[topic_of(finding)];
-  std::vector<Headline> headlines;
-  for (const Finding& finding : findings) {
-    const size_t count = std::exchange(counts[topic_of(finding)], 0);
-    if (count == 0) continue;
-    const Profile& profile = profiles[finding.process];
-    const size_t others = count - 1;
-    const Nanoseconds span = profile.time.steady_elapsed();
-    const std::string share =
-        fmt::format(" ({}{})", share_text(finding.cost, span),
-                    profile.time.leaves_out_start_up() ? " of the time after step 0" : "");
-    const std::string whose =
-        profiles.size() == 1 || finding.kind == "slow_rank" ? "" : " on " + profile.name();
-    if (finding.cost == 0) {
-      headlines.emplace_back(
-          &finding, fmt::format("Seen{} {}{}.", whose, place_text(finding.worst),
-                                others == 0 ? "" : fmt::format(", and on {} more", others)));
-      continue;
-    }
-    headlines.emplace_back(
-        &finding,
-        fmt::format("Costs {}{}{}{}; worst {}.{}", duration_text(finding.cost),
-                    span < finding.cost ? "" : share, whose,
-                    others == 0 ? "" : fmt::format(", and less on {} more", others),
-                    place_text(finding.worst),
-                    finding.most_speedup ? fmt::format(" At most {:.1f}x faster without it.",
-                                                       std::ceil(*finding.most_speedup * 10) / 10)
-                                         : ""));
-  }
-  return headlines;
 }
 
 std::string Analysis::ranks_text() const { return straggler_text(matching, straggler); }

@@ -30,10 +30,6 @@ class Analysis {
   // What is known of the rank that the others wait for. Empty for a job with no collectives.
   [[nodiscard]] std::string ranks_text() const;
 
-  // One for each kind of finding, or each place that syncs, with its cost and place in words.
-  using Headline = std::pair<const Finding*, std::string>;
-  [[nodiscard]] std::vector<Headline> headlines() const;
-
   // Of figures that cannot be true.
   [[nodiscard]] std::vector<std::string> warnings() const;
 

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
 #include "tools/analysis/blocking_syncs.hpp"
+#include "tools/analysis/exposed_communication.hpp"
 #include "tools/analysis/finding.hpp"
 #include "tools/analysis/gpus.hpp"
+#include "tools/analysis/launch_bound.hpp"
+#include "tools/analysis/pageable_copies.hpp"
 
 namespace gputape {
 
@@ -23,30 +24,11 @@ class Bottlenecks {
   std::vector<Finding> diagnose(const Gpus& gpus, Nanoseconds elapsed);
 
  private:
-  struct Stretch {
-    Place place;
-    uint64_t operations = 0;
-    Nanoseconds idle = 0;
-  };
-  struct Totals {
-    Nanoseconds communication = 0;
-    Nanoseconds exposed = 0;
-  };
-
-  void end_stretch();
-
-  Totals start_up_;
   BlockingSyncs syncs_;
-  Stretch stretch_;
-  Occasions launch_bound_;
-  uint64_t launch_bound_operations_ = 0;
-  Occasions pageable_;
-  uint64_t pageable_bytes_ = 0;
+  LaunchBound launch_bound_;
+  PageableCopies pageable_;
+  ExposedCommunication exposed_;
   bool is_past_start_up_ = false;
-  std::string worst_pageable_;
-  Occasions exposed_;
-  std::map<std::string, Nanoseconds> exposed_by_kernel_;
-  Nanoseconds* last_exposed_ = nullptr;  // Later compute takes its share back from that kernel.
 };
 
 }  // namespace gputape

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/split.hpp"
+#include "tools/model/frame_text.hpp"
 
 namespace gputape {
 namespace {
@@ -61,14 +62,15 @@ std::optional<Cause> cause_in_range(std::string_view name) {
 
 std::optional<Cause> cause_in_frames(std::string_view frames) {
   std::optional<Cause> outermost;
-  for (const std::string_view frame : split(frames, ";")) {
-    const size_t colon = frame.rfind("): ");
-    if (colon == std::string_view::npos) continue;
+  for (const std::string_view text : split(frames, ";")) {
+    const std::optional<FrameText> frame = FrameText::parse(text);
+    if (!frame) continue;
     // From Python 3.11 a function's name may begin with its class.
-    std::string_view function = frame.substr(colon + 3);
+    std::string_view function = frame->function;
     function.remove_prefix(function.rfind('.') + 1);
     for (const FrameSign& sign : kFrameSigns) {
-      if (function.starts_with(sign.function) && frame.find(sign.file) < colon)
+      if (function.starts_with(sign.function) &&
+          frame->file.find(sign.file) != std::string_view::npos)
         outermost = sign.cause;
     }
   }

@@ -4,8 +4,6 @@
 
 #include <optional>
 
-#include "tools/io/human_text.hpp"
-
 namespace gputape {
 
 // A job may make streams without end.
@@ -20,26 +18,9 @@ void Gpus::add_wait(const WaitEvent& wait) {
     stream_of(wait.device, wait.record.stream).waits_since = wait.times.start;
 }
 
-// A stream runs its work in order. With a programmatic dependent launch the next kernel may start
-// early, and the branches of a graph may share a stream's number.
-void Gpus::check_times(const WorkEvent& work, Stream& stream) {
-  constexpr uint32_t kFewestWithin = 3;
-  constexpr Nanoseconds kShortestSuspect = 100 * kMicrosecond;
-  if (work.record.graph != 0 || work.kernel == nullptr) return;
-  const Nanoseconds duration = stream.latest.times.end - stream.latest.times.start;
-  if (work.times.end >= stream.latest.times.end) {
-    stream.latest = {work.times, work.step};
-    stream.within_latest = 0;
-    if (work.times.end - work.times.start >= kShortestSuspect) stream.latest_name = work.name;
-  } else if (++stream.within_latest == kFewestWithin && duration >= kShortestSuspect) {
-    if (duration > impossible_.worst_cost) worst_impossible_ = stream.latest_name;
-    impossible_.add(duration, stream.latest);
-  }
-}
-
 GpuTime::Change Gpus::add_work(const WorkEvent& work, WorkClass kind) {
   Stream& stream = stream_of(work.record.device, work.record.stream);
-  check_times(work, stream);
+  impossible_times.check(work, stream.order);
   const bool has_waited =
       stream.waits_since > stream.last_launch && stream.waits_since <= work.launched();
   stream.last_launch = work.launched();
@@ -77,15 +58,6 @@ std::optional<Finding> Gpus::diagnose(Nanoseconds elapsed) const {
              {{pooled.busy.end - pooled.span(), pooled.busy.end}}};
   }
   return worst;
-}
-
-std::string Gpus::warning() const {
-  if (impossible_.count == 0) return {};
-  return fmt::format(
-      "{} cannot have taken as long as recorded, as later kernels on the same stream start and end "
-      "within; the longest is {}, {} {}. The figures that include it are too high",
-      counted(impossible_.count, "kernel"), readable_name(worst_impossible_),
-      duration_text(impossible_.worst_cost), place_text(impossible_.worst));
 }
 
 }  // namespace gputape

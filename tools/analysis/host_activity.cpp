@@ -8,7 +8,7 @@
 #include "tools/analysis/finding.hpp"
 #include "tools/analysis/kernel_names.hpp"
 #include "tools/analysis/range_names.hpp"
-#include "tools/model/origins.hpp"
+#include "tools/model/user_files.hpp"
 
 namespace gputape {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "tools/analysis/causes.hpp"
+#include "tools/analysis/ledger.hpp"
 #include "tools/model/events.hpp"
 
 namespace gputape {

@@ -66,7 +66,10 @@ void MemoryUse::add_mark(const RangeEvent& mark) {
 
 void MemoryUse::begin_step(const Step& step) {
   if (current_.step != kNoStep) take_reading();
-  if (!std::exchange(has_steps_, true)) readings.clear();
+  if (!std::exchange(has_steps_, true)) {
+    readings.clear();
+    stride_ = 1;
+  }
   current_ = {step.times, step.number};
 }
 

@@ -19,8 +19,8 @@ class MemoryUse {
     uint64_t peak = 0;
   };
 
-  // `most_readings` bounds `readings`.
-  explicit MemoryUse(size_t most_readings) : most_readings_(most_readings) {}
+  // `most_readings` bounds `readings`. They merge in pairs, so it is made even.
+  explicit MemoryUse(size_t most_readings) : most_readings_(most_readings / 2 * 2) {}
 
   void add_counter(const CounterEvent& sample);
   // For torch.profiler's [memory] and [OutOfMemory].

@@ -6,8 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "common/units.hpp"
-#include "tools/analysis/idle_findings.hpp"
 #include "tools/io/human_text.hpp"
 
 namespace gputape {
@@ -38,7 +36,7 @@ Profile::Profile(const Recording& recording, const ProcessRecording& process, co
              },
              [this](FinishedStep step) { finish_step(std::move(step)); }}) {
   time.host.on_activity = [this](Timed times, uint32_t thread, Cause cause) {
-    replay_.add_activity(times, thread, cause);
+    replay.add_activity(times, thread, cause);
   };
   pace_.is_cut = process.is_imported() && std::ranges::any_of(process.notices, &Notice::cuts_short);
   // An import may begin anywhere, and its first iteration that we can tell is no start-up.
@@ -55,8 +53,8 @@ void Profile::on_work(const WorkEvent& work) {
     has_step_0_ = has_step_0_ || work.step == 0;
     is_past_step_0_ = has_step_0_ && work.step > 0;
     if (is_past_step_0_) {
-      bottlenecks_.end_start_up(gpus);
-      replay_.restart();
+      bottlenecks.end_start_up(gpus);
+      replay.restart();
       time.end_start_up(pace_.start_of(work.step));
     }
   }
@@ -65,7 +63,7 @@ void Profile::on_work(const WorkEvent& work) {
   if (account == 0) account = accounts.index_of(Cause::Work, work.name);
   pace_.add_work(work, account);
   const GpuTime::Change change = gpus.add_work(work, kind);
-  time.add_work(work, change, bottlenecks_.add_work(work, kind, change));
+  time.add_work(work, change, bottlenecks.add_work(work, kind, change));
   pace_.finish_steps(false);
   work_time += work.times.end - work.times.start;
   if (work.step != kNoStep) work_time_in_steps += work.times.end - work.times.start;
@@ -79,10 +77,9 @@ void Profile::on_work(const WorkEvent& work) {
   hardware.add_work(work);
   latest_step_ = work.step;
   for (Rows& table : rows) table.add_work(work, kind);
-  if (work.launcher != nullptr && work.launcher->product) products_.add_work(work, kind);
-  has_graphs_ = has_graphs_ || work.record.graph != 0;
-  replay_.add_work(work,
-                   work.step >= (process.is_imported() ? 0 : 1) ? pace_.start_of(work.step) : -1);
+  products_.add_work(work, kind);
+  replay.add_work(work,
+                  work.step >= (process.is_imported() ? 0 : 1) ? pace_.start_of(work.step) : -1);
 }
 
 void Profile::on_step(const StepEvent& step) {
@@ -103,9 +100,9 @@ void Profile::on_counter(const CounterEvent& sample) {
 }
 
 void Profile::on_call(const CallEvent& call) {
-  bottlenecks_.add_call(call);
+  bottlenecks.add_call(call);
   time.host.add_call(call);
-  replay_.add_call(call);
+  replay.add_call(call);
 }
 
 void Profile::on_range(const RangeEvent& range) {
@@ -117,7 +114,7 @@ void Profile::on_range(const RangeEvent& range) {
 void Profile::on_operator(const OperatorEvent& op) {
   pace_.add_operator(op);
   time.host.add_operator(op);
-  if (op.op.is_product) products_.add_operator(op);
+  products_.add_operator(op);
   for (Rows& table : rows) table.add_operator(op);
 }
 
@@ -160,22 +157,8 @@ void Profile::add_match(const CollectiveLog::Entry& entry, Nanoseconds skew, Nan
                                      .transfer = transfer});
 }
 
-std::optional<Profile::Throughput> Profile::throughput() const {
-  double flops = 0;
-  double seconds_at_peak = 0;
-  bool has_peaks = true;
-  for (const Row& row : products_.largest_first()) {
-    if (row.steady_flops == 0 || row.count == 0) continue;
-    flops += row.steady_flops;
-    has_peaks = has_peaks && row.peak;
-    if (row.peak) seconds_at_peak += row.steady_flops / *row.peak;
-  }
-  if (flops == 0 || time_of_later_steps_ == 0 || has_graphs_ || is_light()) return std::nullopt;
-  const double seconds = static_cast<double>(time_of_later_steps_) / kSecond;
-  return Throughput{
-      flops / static_cast<double>(std::max<uint64_t>(1, later_steps_)), flops / seconds,
-      has_peaks ? std::optional(seconds_at_peak / seconds / static_cast<double>(gpus.each.size()))
-                : std::nullopt};
+std::optional<Throughput> Profile::throughput() const {
+  return is_light() ? std::nullopt : products_.throughput(gpus.each.size());
 }
 
 // What a recorded job does before its first GPU work is start-up, though step 0 may span it.
@@ -191,59 +174,18 @@ void Profile::finish_step(FinishedStep step) {
   if (process.info.is_light && step.has_operators) label_as_observed(step.on_host);
   const Step& host = step.on_host;
   const std::string& label = host.label;
-  if (host.number > 0) time_of_later_steps_ += step.pace;
+  products_.add_step(step);
   if (!step.is_evaluation) {
     ++step_count;
-    if (host.number > 0) ++later_steps_;
     for (Rows& table : rows) table.add_step(host.number, host.times.end - host.times.start);
     if (host.unfinished) return;
     series.add(step, accounts);
     energy.add_step(host.number, {step.finished_at - step.pace, step.finished_at});
-    if (label.empty() || process.has_inferred_steps) slowdown_.add(step);
+    if (label.empty() || process.has_inferred_steps) slowdown.add(step);
   }
   if (on_step_finished) on_step_finished(step);
   steps[steps.size() < kMostLabels || steps.contains(label) ? label : std::string(Rows::kOthers)]
       .add(step);
-}
-
-// A collective's time includes waiting for other ranks, of which one rank's replay knows nothing.
-void Profile::add_speedups(std::vector<Finding>& found) const {
-  if (gpus.pooled.communication.total != 0) return;
-  for (Finding& finding : found) {
-    for (size_t index = 0; index < kIdleCauses; ++index) {
-      const auto cause = static_cast<Cause>(index);
-      if (finding.kind != finding_kind_of(cause)) continue;
-      // Without launch-bound time, the replay has none of the host's other pauses either.
-      if (cause == Cause::LaunchBound && finding.cost < time.steady_idle_time() / 5 * 4) continue;
-      // The replay ends with the last work, so it may miss what the finding is about.
-      const std::optional<double> speedup = replay_.speedup_without(cause);
-      if (speedup && *speedup > 1.01) finding.most_speedup = speedup;
-    }
-  }
-}
-
-std::vector<Finding> Profile::diagnose() {
-  std::vector<Finding> found = bottlenecks_.diagnose(gpus, time.steady_elapsed());
-  add_idle_findings(time, accounts, found);
-  add_speedups(found);
-  if (std::optional<Finding> uneven = gpus.diagnose(time.elapsed))
-    found.push_back(std::move(*uneven));
-  memory.diagnose(found);
-  if (std::optional<Finding> slowdown = slowdown_.diagnose(accounts)) {
-    // Steps that have become slow for good are no outliers.
-    found.push_back(std::move(*slowdown));
-    return found;
-  }
-  for (const auto& [label, times] : steps) {
-    std::optional<Finding> outliers = times.diagnose(label, accounts);
-    if (!outliers) continue;
-    // Idle time with no cause says no more than the slow steps that hold it.
-    std::erase_if(found, [&](const Finding& other) {
-      return other.kind == "unknown" && other.cost < outliers->cost / 2 * 3;
-    });
-    found.push_back(std::move(*outliers));
-  }
-  return found;
 }
 
 std::string Profile::name() const {

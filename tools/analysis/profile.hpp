@@ -11,10 +11,12 @@
 #include "tools/analysis/idle_time.hpp"
 #include "tools/analysis/kernel_times.hpp"
 #include "tools/analysis/memory_use.hpp"
+#include "tools/analysis/products.hpp"
 #include "tools/analysis/replay.hpp"
 #include "tools/analysis/rows.hpp"
 #include "tools/analysis/slowdown.hpp"
 #include "tools/analysis/step_energy.hpp"
+#include "tools/analysis/step_series.hpp"
 #include "tools/analysis/step_times.hpp"
 #include "tools/analysis/throttling.hpp"
 #include "tools/analysis/tracing_cost.hpp"
@@ -42,8 +44,6 @@ class Profile final : public EventSink {
 
   // For a collective that the other ranks have too.
   void add_match(const CollectiveLog::Entry& entry, Nanoseconds skew, Nanoseconds transfer);
-  // Call it once, at the end.
-  std::vector<Finding> diagnose();
 
   // "rank 3", or the process's label.
   [[nodiscard]] std::string name() const;
@@ -57,12 +57,6 @@ class Profile final : public EventSink {
   [[nodiscard]] const StepTimes* main_steps() const;
   [[nodiscard]] Nanoseconds start_up() const { return pace_.start_up; }
 
-  // Of the products in the steps after the first, over the whole time of those steps.
-  struct Throughput {
-    double flops_per_step = 0;
-    double flops_per_second = 0;
-    std::optional<double> share_of_peak;
-  };
   // Nothing without shapes, or if some work's operators are unseen, as in graphs or with --light.
   [[nodiscard]] std::optional<Throughput> throughput() const;
 
@@ -85,6 +79,9 @@ class Profile final : public EventSink {
   uint64_t step_count = 0;
   StepSeries series;
   std::vector<Rows> rows;
+  Bottlenecks bottlenecks;
+  Slowdown slowdown;
+  Replay replay;
   CollectiveLog collectives;
   MemoryUse memory;
   KernelTimes kernel_times;
@@ -100,18 +97,11 @@ class Profile final : public EventSink {
   void begin_step(Step step, int32_t stretch, uint32_t thread);
   void finish_step(FinishedStep step);
   void add_to_rows(Grouping grouping, const Row& row);
-  void add_speedups(std::vector<Finding>& found) const;
 
   const Filter& filter_;
   StepPace pace_;
-  Bottlenecks bottlenecks_;
-  Slowdown slowdown_;
-  Replay replay_;
-  Rows products_{Grouping::Shape, 1000};
+  Products products_;
   int64_t latest_step_ = kNoStep;  // With GPU work.
-  bool has_graphs_ = false;
-  uint64_t later_steps_ = 0;  // After the first.
-  Nanoseconds time_of_later_steps_ = 0;
   bool has_step_0_ = false;
   bool is_past_step_0_ = false;
 };

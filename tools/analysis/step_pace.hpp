@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tools/analysis/causes.hpp"
+#include "tools/analysis/ledger.hpp"
 #include "tools/model/events.hpp"
 
 namespace gputape {

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -14,56 +12,9 @@
 namespace gputape {
 namespace {
 
-constexpr size_t kSlowestKept = 10;
-constexpr size_t kMostPoints = 512;
 constexpr uint64_t kFewestForOutliers = 5;
 
-Nanoseconds duration_of(const Place& place) { return place.times.end - place.times.start; }
-
-Nanoseconds bin_of(Nanoseconds duration) {
-  constexpr int kSignificantBits = 11;
-  const int dropped = std::max(
-      0, static_cast<int>(std::bit_width(static_cast<uint64_t>(duration))) - kSignificantBits);
-  return duration >> dropped << dropped;
-}
-
-void merge(StepSeries::Point& point, const StepSeries::Point& next) {
-  point.count += next.count;
-  point.total += next.total;
-  std::ranges::transform(point.idle, next.idle, point.idle.begin(), std::plus());
-  if (next.longest <= point.longest) return;
-  point.longest = next.longest;
-  point.longest_step = next.longest_step;
-}
-
 }  // namespace
-
-void Durations::add(const Place& place) {
-  const Nanoseconds duration = duration_of(place);
-  ++count;
-  total += duration;
-  Bin& bin = bins_[bin_of(duration)];
-  bin = {bin.count + 1, bin.total + duration, duration};
-  slowest.insert(std::ranges::upper_bound(slowest, duration, std::greater(), duration_of), place);
-  if (slowest.size() > kSlowestKept) slowest.pop_back();
-}
-
-Nanoseconds Durations::quantile(double share) const {
-  const auto wanted = static_cast<uint64_t>(std::ceil(share * static_cast<double>(count)));
-  uint64_t seen = 0;
-  for (const auto& [least, bin] : bins_) {
-    seen += bin.count;
-    if (seen >= wanted) return bin.example;
-  }
-  return 0;
-}
-
-std::pair<uint64_t, Nanoseconds> Durations::above(Nanoseconds limit) const {
-  std::pair<uint64_t, Nanoseconds> sum;
-  for (auto bin = bins_.upper_bound(bin_of(limit)); bin != bins_.end(); ++bin)
-    sum = {sum.first + bin->second.count, sum.second + bin->second.total};
-  return sum;
-}
 
 void StepTimes::add(const FinishedStep& step) {
   const Step& host = step.on_host;
@@ -154,22 +105,6 @@ std::optional<Finding> StepTimes::diagnose(const std::string& label,
     finding.details.push_back(fmt::format("step {:<6}{}", outlier.step, text));
   }
   return finding;
-}
-
-void StepSeries::add(const FinishedStep& step, const Accounts& accounts) {
-  Point point{step.on_host.number, 1, step.pace, step.pace, step.on_host.number};
-  for (uint32_t account = 0; account < step.ledger.times.size(); ++account) {
-    const Cause cause = accounts[account].cause;
-    if (cause != Cause::Work) point.idle[static_cast<size_t>(cause)] += step.ledger.times[account];
-  }
-  if (!points.empty() && points.back().count < steps_per_point_) return merge(points.back(), point);
-  if (points.size() == kMostPoints) {
-    for (size_t at = 0; at < kMostPoints; at += 2)
-      merge(points[at / 2] = points[at], points[at + 1]);
-    points.resize(kMostPoints / 2);
-    steps_per_point_ *= 2;
-  }
-  points.push_back(point);
 }
 
 }  // namespace gputape

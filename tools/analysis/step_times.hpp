@@ -1,38 +1,16 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "tools/analysis/durations.hpp"
 #include "tools/analysis/finding.hpp"
 #include "tools/analysis/step_pace.hpp"
 
 namespace gputape {
-
-// Durations, in bounded memory.
-class Durations {
- public:
-  void add(const Place& place);
-  // Within 0.1%, and always a real one. There must be one.
-  [[nodiscard]] Nanoseconds quantile(double share) const;
-  // How many are above the limit, and their sum.
-  [[nodiscard]] std::pair<uint64_t, Nanoseconds> above(Nanoseconds limit) const;
-
-  uint64_t count = 0;
-  Nanoseconds total = 0;
-  std::vector<Place> slowest;  // The first is the slowest.
-
- private:
-  struct Bin {
-    uint64_t count = 0;
-    Nanoseconds total = 0;
-    Nanoseconds example = 0;
-  };
-  std::map<Nanoseconds, Bin> bins_;
-};
 
 // The steps with one label.
 class StepTimes {
@@ -69,26 +47,6 @@ class StepTimes {
 
   Nanoseconds first_step_ = 0;
   std::map<int64_t, Ledger> of_slowest_;
-};
-
-// All steps in order, for a plot. Neighbours merge as the run grows.
-class StepSeries {
- public:
-  struct Point {
-    int64_t first = 0;
-    uint64_t count = 0;
-    Nanoseconds total = 0;
-    Nanoseconds longest = 0;
-    int64_t longest_step = 0;
-    std::array<Nanoseconds, kIdleCauses> idle{};
-  };
-
-  void add(const FinishedStep& step, const Accounts& accounts);
-
-  std::vector<Point> points;
-
- private:
-  uint64_t steps_per_point_ = 1;
 };
 
 }  // namespace gputape

@@ -11,7 +11,7 @@
 namespace gputape {
 namespace {
 
-Nanoseconds duration_of(const Participant& participant) {
+Nanoseconds time_in_collective(const Participant& participant) {
   return participant.entry->place.times.end - participant.entry->place.times.start;
 }
 
@@ -81,14 +81,14 @@ std::optional<Finding> find_straggler(std::deque<Profile>& profiles, Matching& m
   matching =
       match_collectives(logs, [&](std::span<const Participant> participants, bool has_all_ranks) {
         if (!has_all_ranks) return;
-        const Participant& last = *std::ranges::min_element(participants, {}, duration_of);
+        const Participant& last = *std::ranges::min_element(participants, {}, time_in_collective);
         Nanoseconds alone = segment::kMaxTime;
         const Nanoseconds longest =
-            duration_of(*std::ranges::max_element(participants, {}, duration_of));
+            time_in_collective(*std::ranges::max_element(participants, {}, time_in_collective));
         for (const Participant& other : participants) {
-          profiles[other.process].add_match(*other.entry, longest - duration_of(last),
-                                            duration_of(last));
-          const Nanoseconds wait = duration_of(other) - duration_of(last);
+          profiles[other.process].add_match(*other.entry, longest - time_in_collective(last),
+                                            time_in_collective(last));
+          const Nanoseconds wait = time_in_collective(other) - time_in_collective(last);
           profiles[other.process].waiting += wait;
           if (last.entry->place.step != 0) waits[other.process].add(wait, other.entry->place);
           if (&other != &last) alone = std::min(alone, wait);

@@ -6,23 +6,13 @@
 #include "common/device_counters.hpp"
 #include "common/units.hpp"
 #include "tools/analysis/finding.hpp"
+#include "tools/analysis/throttle_reasons.hpp"
 
 namespace gputape {
 
 constexpr uint32_t kMostGpusOfProcess = 256;
 // Nothing is known of a longer time between two readings.
 constexpr Nanoseconds kLongestPollGap = 2 * kSecond;
-
-enum class ThrottleReason : uint8_t { Heat, PowerBrake, Hardware, PowerCap };
-struct ThrottleWording {
-  const char* key;  // For scripts.
-  const char* text;
-  const char* advice;
-};
-constexpr size_t kThrottleReasons = 4;
-const ThrottleWording& wording_of(ThrottleReason reason);
-// The gravest. Nothing if the clock is only low because the GPU is idle, or was set so.
-std::optional<ThrottleReason> throttle_reason_in(const GaugeValues& values);
 
 // One GPU's clock while it has work.
 class Throttling {

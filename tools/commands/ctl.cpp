@@ -11,6 +11,7 @@
 #include "tools/commands/trace_files.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/terminal/messages.hpp"
+#include "tools/terminal/script_output.hpp"
 #include "tools/terminal/table.hpp"
 
 namespace gputape {

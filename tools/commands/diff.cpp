@@ -15,8 +15,10 @@
 #include "tools/commands/grouping_option.hpp"
 #include "tools/commands/loss_lines.hpp"
 #include "tools/io/human_text.hpp"
+#include "tools/recording/whole_steps.hpp"
 #include "tools/terminal/messages.hpp"
 #include "tools/terminal/progress.hpp"
+#include "tools/terminal/script_output.hpp"
 #include "tools/terminal/table.hpp"
 #include "writers/trace/utf8.hpp"
 

@@ -8,16 +8,12 @@
 
 #include "common/clock.hpp"
 #include "tools/io/human_text.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/launch/installation.hpp"
-#include "writers/trace/utf8.hpp"
 
 namespace gputape {
 namespace {
 
 // Before the slow one, so that `summary` knows what is usual.
 constexpr int64_t kStepsCompared = 12;
-constexpr size_t kMostRanksInTrace = 8;
 constexpr Nanoseconds kShortestHang = 10 * kSecond;
 constexpr double kStepsInHang = 5;
 
@@ -59,7 +55,7 @@ void FlightRecorder::note_step(const live::LiveProcess& process, const live::Liv
 }
 
 // By --hang-timeout, or because a job that makes steps has had no GPU work for many of them.
-std::optional<FlightRecorder::Incident> FlightRecorder::find_hang(const live::LiveJob& job) {
+std::optional<Incident> FlightRecorder::find_hang(const live::LiveJob& job) {
   const live::LiveProcess* stuck = nullptr;
   Nanoseconds step_time = 0;
   for (const live::LiveProcess* process : job.shown()) {
@@ -97,64 +93,12 @@ std::optional<FlightRecorder::Incident> FlightRecorder::find_hang(const live::Li
       stuck->stalled_since != 0};
 }
 
-// The job may have been restarted since.
-std::string FlightRecorder::attempt_of(uint64_t process, const live::LiveJob& job) const {
-  for (const live::LiveProcess* shown : job.shown()) {
-    if (shown->id == process && shown->ending.empty()) return "last";
-  }
-  const Recording recording = Recording::open({options_.recording});
-  const auto found = std::ranges::find(recording.processes, process, &ProcessRecording::id);
-  return found != recording.processes.end() ? std::to_string(found->attempt) : "last";
-}
-
-void FlightRecorder::begin(Incident incident, const live::LiveJob& job) {
-  incident.name = utc_stamp(read_clock(CLOCK_REALTIME)) + "-" + incident.name;
-  Saving& saving = saving_.emplace(std::move(incident), options_.output);
-  const Incident& what = saving.incident;
-  const std::string explanation = saving.folder.path() + "/explanation.txt";
-  write_whole_file(explanation, printable(what.text) + "\n\n");
-
-  const std::string command = own_executable();
-  const std::string& recording = options_.recording;
-  const std::string attempt = "--attempt=" + attempt_of(what.process, job);
-  std::vector<std::string> convert = {command,
-                                      "convert",
-                                      attempt,
-                                      recording,
-                                      what.choice + "=" + what.of_trace,
-                                      "-o",
-                                      saving.folder.path() + "/trace.json.gz"};
-  if (job.shown().size() > kMostRanksInTrace && what.rank != kNoRank) {
-    const int64_t first = what.rank - what.rank % static_cast<int64_t>(kMostRanksInTrace);
-    convert.push_back(
-        fmt::format("--rank={}:{}", first, first + static_cast<int64_t>(kMostRanksInTrace)));
-  }
-  // The trace comes first, as its segments may soon be deleted.
-  saving.commands = {
-      {convert, saving.folder.path() + "/convert.log"},
-      {{command, "summary", attempt, recording, what.choice + "=" + what.of_summary}, explanation}};
-  if (what.has_stall) saving.commands.push_back({{command, "hang", recording}, explanation});
-}
-
 void FlightRecorder::go_on() {
-  Saving& saving = *saving_;
-  if (saving.child) {
-    const std::optional<int> status = saving.child->status_if_ended();
-    if (!status) return;
-    saving.has_failed = saving.has_failed || status != 0;
-  }
-  if (!saving.commands.empty()) {
-    saving.child.emplace(saving.commands.front().first, saving.commands.front().second);
-    return saving.commands.pop_front();
-  }
-  const std::string folder = options_.output + "/" + saving.incident.name;
-  if (!saving.has_failed) std::filesystem::remove(saving.folder.path() + "/convert.log");
-  std::filesystem::rename(saving.folder.path(), folder);
+  const std::optional<std::string> outcome = saving_ ? saving_->go_on() : std::nullopt;
+  if (!outcome) return;
   const uint64_t others = std::exchange(passed_over_, 0);
-  say_(fmt::format(
-      "{}; {} {}{}", saving.incident.text,
-      saving.has_failed ? "could not save all of it, see the messages in" : "saved in", folder,
-      others == 0 ? "" : fmt::format(" ({} not saved)", counted(others, "other slow step"))));
+  say_(*outcome +
+       (others == 0 ? "" : fmt::format(" ({} not saved)", counted(others, "other slow step"))));
   saving_.reset();
 }
 
@@ -163,14 +107,15 @@ void FlightRecorder::tend(const live::LiveJob& job) {
     if (saving_) return go_on();
     if (std::optional<Incident> hang = find_hang(job)) {
       next_hang_at_ = monotonic_now() + options_.interval;
-      begin(std::move(*hang), job);
+      saving_.emplace(std::move(*hang), job, options_.recording, options_.output);
     } else if (slow_step_) {
       next_step_at_ = monotonic_now() + options_.interval;
       last_excess_ = slow_step_->excess;
       passed_over_ -= std::min<uint64_t>(1, passed_over_);
-      begin(*std::exchange(slow_step_, std::nullopt), job);
+      saving_.emplace(*std::exchange(slow_step_, std::nullopt), job, options_.recording,
+                      options_.output);
     }
-    if (saving_) go_on();
+    go_on();
   } catch (const std::runtime_error& error) {
     saving_.reset();
     say_(std::string("warning: a slow step or hang was not saved: ") + error.what());

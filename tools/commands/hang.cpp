@@ -12,6 +12,7 @@
 #include "tools/io/human_text.hpp"
 #include "tools/recording/ending.hpp"
 #include "tools/terminal/progress.hpp"
+#include "tools/terminal/script_output.hpp"
 #include "tools/terminal/table.hpp"
 #include "writers/trace/utf8.hpp"
 

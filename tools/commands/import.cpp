@@ -13,9 +13,10 @@
 #include "tools/io/human_text.hpp"
 #include "tools/io/signal_cleanup.hpp"
 #include "tools/launch/object_store.hpp"
+#include "tools/recording/find_segments.hpp"
 #include "tools/recording/recording.hpp"
 #include "tools/terminal/messages.hpp"
-#include "writers/segment/segment_writer.hpp"
+#include "writers/segment/folders.hpp"
 
 namespace gputape {
 namespace {

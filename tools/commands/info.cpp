@@ -16,7 +16,7 @@
 #include "tools/model/join.hpp"
 #include "tools/recording/absent_ranks.hpp"
 #include "tools/terminal/progress.hpp"
-#include "tools/terminal/table.hpp"
+#include "tools/terminal/script_output.hpp"
 #include "writers/trace/utf8.hpp"
 
 namespace gputape {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tools/analysis/module_tree.hpp"
-#include "tools/terminal/table.hpp"
+#include "tools/terminal/script_output.hpp"
 
 namespace gputape {
 namespace {
@@ -204,7 +204,7 @@ Value to_json(const Analysis& analysis, const Profile& profile, Grouping by) {
   const std::vector<Members> rows = rows_of(analysis, profile, by);
   const GpuTime& gpu = profile.gpus.pooled;
   const Process& process = profile.process.info;
-  const std::optional<Profile::Throughput> products = profile.throughput();
+  const std::optional<Throughput> products = profile.throughput();
   return Members{
       {"rank", rank_of(profile)},
       {"pid", process.pid},

@@ -5,6 +5,7 @@
 #include "tools/commands/errors.hpp"
 #include "tools/launch/object_store.hpp"
 #include "tools/launch/python_task.hpp"
+#include "tools/recording/find_segments.hpp"
 #include "tools/recording/recording.hpp"
 #include "tools/terminal/messages.hpp"
 

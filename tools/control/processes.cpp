@@ -14,6 +14,7 @@
 #include "common/clock.hpp"
 #include "common/file_names.hpp"
 #include "tools/recording/ending.hpp"
+#include "tools/recording/find_segments.hpp"
 
 namespace gputape::control {
 namespace {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "common/split.hpp"
-#include "tools/io/decimal.hpp"
 #include "tools/model/collective.hpp"
 #include "tools/recording/stored_args.hpp"
 
@@ -17,30 +15,14 @@ constexpr size_t kSampledBlocks = 8;
 constexpr size_t kMostGroups = 1024;
 constexpr uint64_t kMostRanksListed = 16384;
 
-// "[0, 1]". Empty if PyTorch has left out the middle of the list, or all of it.
-List ranks_in(std::string_view text) {
-  List ranks;
-  for (const std::string_view item : split(text, "[, ]")) {
-    if (item.empty()) continue;
-    const std::optional<uint64_t> rank = parse_unsigned(item);
-    if (!rank) return {};
-    ranks.emplace_back(*rank);
-  }
-  return ranks;
-}
-
-// PyTorch 2.16 describes no group, and has always named the default one "0".
-bool is_world(const Collective& use) {
-  return use.is_world || (use.description.empty() && use.group == "0");
-}
-
 Members config_of(const Collective& use) {
   Members config = {{"pg_name", use.group}};
   if (!use.description.empty()) config.push_back({"pg_desc", use.description});
   if (!use.size) return config;
   config.push_back({"pg_size", *use.size});
-  List ranks = ranks_in(use.ranks);
-  if (ranks.empty() && is_world(use) && *use.size <= kMostRanksListed) {
+  List ranks;
+  for (const uint64_t rank : use.listed_ranks()) ranks.emplace_back(rank);
+  if (ranks.empty() && use.is_world && *use.size <= kMostRanksListed) {
     for (uint64_t rank = 0; rank < *use.size; ++rank) ranks.emplace_back(rank);
   }
   if (ranks.size() == *use.size) config.push_back({"ranks", std::move(ranks)});
@@ -60,7 +42,7 @@ class Evidence {
     add_stored_args(range.args.view, args);
     auto use = Collective::in(args);
     if (!use || use->group.empty() || groups_.size() == kMostGroups) return;
-    if (is_world(*use) && use->size) world_size_ = *use->size;
+    if (use->is_world && use->size) world_size_ = *use->size;
     std::shared_ptr<const Collective>& known = groups_[use->group];
     // A wait names its group, and may lack the rest.
     if (known && (use->size.value_or(0) == 0 || known->ranks.size() > use->ranks.size())) return;

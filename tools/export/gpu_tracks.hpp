@@ -3,6 +3,7 @@
 #include <map>
 #include "tools/export/arrows.hpp"
 #include "tools/export/counters.hpp"
+#include "tools/export/derived_counters.hpp"
 #include "tools/export/lanes.hpp"
 #include "tools/export/stream_annotations.hpp"
 

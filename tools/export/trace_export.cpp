@@ -79,7 +79,7 @@ std::vector<ReadStats> export_trace(const Recording& recording, const Filter& fi
   for (size_t index = 0; index < stats.size(); ++index) {
     traces.emplace_back(recording.processes[index], filter, canvas, stats[index], symbolizer,
                         destination.needs_a_step());
-    total += traces.back().joiner.records().records_to_read();
+    total += traces.back().joiner.records().blocks().records();
   }
 
   // The parts of a split output are stretches of time, so there the processes take turns.

@@ -42,9 +42,23 @@ void add_keys_of_only_process(const ProcessRecording& recording, Members& keys) 
   if (!process.host.view.empty()) keys.push_back({"host_name", process.host.view});
 }
 
+void use_monotonic_clock(const Recording& recording, TraceHeader& header) {
+  const auto is_timed = [](const ProcessRecording& process) {
+    return !process.blocks.empty() && process.blocks.front().header.sealed.monotonic > 0;
+  };
+  const auto process = std::ranges::find_if(recording.processes, is_timed);
+  if (process == recording.processes.end())
+    throw std::runtime_error(
+        "--clock monotonic: the recording has no monotonic times; an import never has");
+  const BlockEntry& block = process->blocks.front();
+  header.base_time -=
+      process->unix_time(block.header.sealed.recording, block) - block.header.sealed.monotonic;
+  header.is_monotonic = true;
+}
+
 }  // namespace
 
-TraceHeader header_of(const Recording& recording) {
+TraceHeader header_of(const Recording& recording, bool is_monotonic) {
   TraceHeader header{recording.base_time, {}, false};
   Members& keys = header.metadata;
   if (recording.processes.size() == 1) add_keys_of_only_process(recording.processes.front(), keys);
@@ -63,6 +77,7 @@ TraceHeader header_of(const Recording& recording) {
                                      std::pair{"cuda_driver_version", versions.driver_version}}) {
     if (version != 0) keys.push_back({key, version});
   }
+  if (is_monotonic) use_monotonic_clock(recording, header);
   return header;
 }
 

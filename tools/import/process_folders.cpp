@@ -7,6 +7,7 @@
 #include <optional>
 #include <system_error>
 
+#include "writers/segment/folders.hpp"
 #include "writers/segment/segment_writer.hpp"
 
 namespace gputape {

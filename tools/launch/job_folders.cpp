@@ -6,6 +6,7 @@
 
 #include "common/proc.hpp"
 #include "tools/recording/ending.hpp"
+#include "tools/recording/find_segments.hpp"
 
 namespace gputape {
 

@@ -10,7 +10,8 @@
 #include "tools/io/human_text.hpp"
 #include "tools/launch/python_task.hpp"
 #include "tools/recording/ending.hpp"
-#include "writers/segment/segment_writer.hpp"
+#include "tools/recording/find_segments.hpp"
+#include "writers/segment/folders.hpp"
 
 namespace gputape {
 namespace {

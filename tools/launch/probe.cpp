@@ -14,6 +14,7 @@
 #include "tools/io/temporary_folder.hpp"
 #include "tools/launch/preload.hpp"
 #include "tools/model/join.hpp"
+#include "tools/recording/find_segments.hpp"
 
 namespace gputape {
 namespace {

@@ -16,7 +16,7 @@
 #include "tools/tables/table_stream.hpp"
 #include "tools/tables/tables.hpp"
 #include "tools/terminal/messages.hpp"
-#include "tools/terminal/table.hpp"
+#include "tools/terminal/script_output.hpp"
 #include "writers/chrome/json_text.hpp"
 #include "writers/trace/utf8.hpp"
 

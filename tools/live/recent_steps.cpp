@@ -23,12 +23,11 @@ void RecentSteps::add_step(const Step& step) {
 }
 
 void RecentSteps::note_observed(int64_t step) {
-  if (step != kNoStep && (latest.empty() || step > latest.back().number))
-    pending_[step].is_observed = true;
+  if (is_to_come(step)) pending_[step].is_observed = true;
 }
 
 void RecentSteps::add_work(const WorkEvent& work, WorkClass kind) {
-  if (work.step == kNoStep || (!latest.empty() && work.step <= latest.back().number)) return;
+  if (!is_to_come(work.step)) return;
   latest_with_work_ = std::max(latest_with_work_, work.step);
   Pending& pending = pending_[work.step];
   if (pending.first_launch < 0) pending.first_launch = work.launched();

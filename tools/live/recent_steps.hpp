@@ -43,6 +43,9 @@ class RecentSteps {
     LiveStep step;
   };
 
+  [[nodiscard]] bool is_to_come(int64_t step) const {
+    return step != kNoStep && (latest.empty() || step > latest.back().number);
+  }
   LiveStep finished(const Pending& pending);
 
   std::map<int64_t, Pending> pending_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/split.hpp"
+#include "tools/io/decimal.hpp"
 #include "tools/recording/stored_args.hpp"
 
 namespace gputape {
@@ -55,14 +57,17 @@ std::shared_ptr<const Collective> Collective::in(const Members& args) {
   if (name == nullptr) return nullptr;
   auto collective = std::make_shared<Collective>();
   collective->name = *name;
-  collective->size = count_at(args, "Group size");
+  // PyTorch gives 1 for a wait, whatever its group.
+  if (*name != "wait") collective->size = count_at(args, "Group size");
   std::ranges::copy_if(args, std::back_inserter(collective->args), describes_collective);
 
   collective->group = text_at(args, "Process Group Name");
   collective->ranks = text_at(args, "Process Group Ranks");
   collective->peer = count_at(args, *name == "send" ? "Dst Rank" : "Src Rank");
   collective->description = text_at(args, "Process Group Description");
-  collective->is_world = collective->description == "default_pg";
+  // PyTorch 2.16 describes no group, and has always named the default one "0".
+  collective->is_world = collective->description.empty() ? collective->group == "0"
+                                                         : collective->description == "default_pg";
   collective->dtype = text_at(args, "dtype");
   collective->elements_in = count_at(args, "In msg nelems");
   collective->elements_out = count_at(args, "Out msg nelems");
@@ -80,6 +85,17 @@ std::shared_ptr<const Collective> Collective::in(const Members& args) {
     collective->sequence = count_at(args, "Seq");
   }
   return collective;
+}
+
+std::vector<uint64_t> Collective::listed_ranks() const {
+  std::vector<uint64_t> listed;
+  for (const std::string_view item : split(ranks, "[, ]")) {
+    if (item.empty()) continue;
+    const std::optional<uint64_t> rank = parse_unsigned(item);
+    if (!rank) return {};
+    listed.push_back(*rank);
+  }
+  return listed;
 }
 
 std::shared_ptr<const Collective> Collective::merged(std::shared_ptr<const Collective> of_pytorch,

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tools/io/memo.hpp"
 #include "writers/trace/value.hpp"
@@ -37,6 +38,8 @@ struct Collective {
   [[nodiscard]] const std::string& group_name() const {
     return group.empty() ? communicator : group;
   }
+  // Empty if PyTorch has left out the middle of the list, or all of it.
+  [[nodiscard]] std::vector<uint64_t> listed_ranks() const;
 
   std::string name;
   std::optional<uint64_t> size;

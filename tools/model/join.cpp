@@ -26,8 +26,7 @@ std::vector<ReadStats> join(const Recording& recording, const Filter& filter,
   for (const ProcessRecording& process : recording.processes) {
     sinks.push_back(&sink_for(process));
     const Selection& selection = selections.emplace_back(process, recording.base_time, filter);
-    ReadStats unused;
-    total += RecordStream(process, recording.base_time, selection, unused, {}).records_to_read();
+    total += BlockQueue(process, recording.base_time, selection).records();
   }
 
   std::mutex progress;

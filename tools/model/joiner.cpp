@@ -25,7 +25,7 @@ Joiner::Joiner(const ProcessRecording& process, Nanoseconds base_time, Selection
             block.for_each<ThreadName>([&](const ThreadName& name) { sink.on_thread_name(name); });
           }),
       host_(context_),
-      gpu_(context_, stream_.starts_at_beginning()) {
+      gpu_(context_, stream_.blocks().starts_at_beginning()) {
   stats.is_chosen = !context_.selection.empty();
   stats.holes = process.holes;
 }
@@ -125,8 +125,8 @@ void Joiner::take_gpu_record(const std::shared_ptr<LoadedBlock>& block, const It
 // chosen work may be queued behind it. False for work from before all that is read.
 bool Joiner::follow_backlog(uint32_t correlation, const Item& item) {
   const RecentCall* call = context_.calls.find(correlation, item.start);
-  const bool is_older = call == nullptr && correlation != 0 && stream_.skips_earlier_blocks() &&
-                        first_chosen_ &&
+  const bool is_older = call == nullptr && correlation != 0 &&
+                        stream_.blocks().skips_earlier_blocks() && first_chosen_ &&
                         context_.calls.ids().unwrapped(correlation) < *first_chosen_;
   if (is_older || (call != nullptr && call->start < context_.selection.bounds().end))
     stream_.read_past(std::min(item.end, context_.selection.time_range().end));

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "common/file_names.hpp"
-#include "tools/model/origins.hpp"
+#include "tools/model/frame_text.hpp"
+#include "tools/model/user_files.hpp"
 
 namespace gputape {
 namespace {
@@ -12,21 +12,6 @@ constexpr size_t kMaxDepth = 1024;
 constexpr size_t kLongestModulePath = 4096;
 
 }  // namespace
-
-std::shared_ptr<const Operator> Operator::named(std::string_view name, std::string_view args) {
-  const bool is_compiled_region =
-      name.starts_with("CompiledFunction") || name.starts_with("Torch-Compiled Region");
-  if (args.find("\"Input Dims\"") == std::string_view::npos) args = {};
-  const auto products = {
-      "aten::mm",      "aten::addmm",      "aten::_addmm_activation", "aten::bmm",
-      "aten::baddbmm", "aten::_scaled_mm", "aten::convolution",       "aten::convolution_backward"};
-  const bool is_attention =
-      name.starts_with("aten::_scaled_dot_product_") && !name.ends_with("_math");
-  const bool is_product =
-      !args.empty() && (is_attention || std::ranges::count(products, name) != 0);
-  return std::make_shared<Operator>(
-      Operator{std::string(name), is_compiled_region, is_product, std::string(args), {}});
-}
 
 void ThreadOperators::close_before(Timed times) {
   while (!open_.empty() && open_.back().end <= times.start && open_.back().end < times.end)
@@ -68,15 +53,10 @@ void ThreadOperators::open_function(std::string_view name, Timed times) {
   if (scope.is_backward && scope.site) return;
   std::string module = scope.site ? scope.site->module : "";
   std::string line = scope.site ? scope.site->line : "";
-  const size_t close = name.rfind("): ");
-  const size_t open = name.rfind('(', close);
   if (name.starts_with(kModule) && module.size() < kLongestModulePath) {
     module.append(module.empty() ? "" : ".").append(name.substr(kModule.size()));
-  } else if (close != std::string_view::npos && open != std::string_view::npos &&
-             is_users_file(name.substr(0, open))) {
-    line = std::string(base_name(name.substr(0, open)))
-               .append(":")
-               .append(name.substr(open + 1, close - open - 1));
+  } else if (const auto frame = FrameText::parse(name); frame && is_users_file(frame->file)) {
+    line = frame->place();
   } else {
     return;
   }

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <vector>
 
 #include "common/file_names.hpp"
 #include "common/split.hpp"
 #include "tools/model/block_cache.hpp"
+#include "tools/model/frame_text.hpp"
+#include "tools/model/user_files.hpp"
 #include "tools/recording/stored_args.hpp"
 
 namespace gputape {
@@ -34,15 +35,6 @@ void for_each_frame(FrameId id, const LoadedBlock& block, const auto& use) {
 void append_frame(std::string& stack, const std::string& frame) {
   constexpr size_t kLongestStack = 65536;
   if (stack.size() < kLongestStack) stack.append(stack.empty() ? "" : ";").append(frame);
-}
-
-// Inductor's cache can be anywhere. Its files are "zk/czkiuxopf....py", named by a hash.
-bool is_inductors(std::string_view path) {
-  constexpr size_t kNameSize = 55;
-  const std::string_view name = base_name(path);
-  path.remove_suffix(name.size());
-  return name.size() == kNameSize && name.starts_with('c') &&
-         path.ends_with(fmt::format("{}/", name.substr(1, 2)));
 }
 
 std::shared_ptr<const Launcher> launcher_of_node(const Origin& origin, LoadedBlock& block,
@@ -71,46 +63,7 @@ std::shared_ptr<const Launcher> launcher_of_node(const Origin& origin, LoadedBlo
   return launcher;
 }
 
-bool is_in_standard_library(std::string_view path) {
-  return path.find("/lib/python3.") != std::string_view::npos ||
-         path.find("/lib64/python3.") != std::string_view::npos;
-}
-
-// Of a checkout or `pip install --target`. Users may call a folder torch too, so the part counts.
-bool is_in_loose_pytorch(std::string_view path) {
-  constexpr std::array kParts = {"/torch/_",
-                                 "/torch/amp/",
-                                 "/torch/autograd/",
-                                 "/torch/cuda/",
-                                 "/torch/distributed/",
-                                 "/torch/functional.py",
-                                 "/torch/nn/",
-                                 "/torch/optim/",
-                                 "/torch/serialization.py",
-                                 "/torch/utils/_",
-                                 "/torch/utils/checkpoint.py",
-                                 "/torch/utils/data/"};
-  return std::ranges::any_of(
-      kParts, [&](std::string_view part) { return path.find(part) != std::string_view::npos; });
-}
-
 }  // namespace
-
-// Kineto's files give paths from the folder of the packages, and ours whole.
-bool is_users_file(std::string_view path) {
-  constexpr std::string_view kPackages = "-packages/";
-  const size_t packages = path.rfind(kPackages);
-  if (packages != std::string_view::npos) {
-    path.remove_prefix(packages + kPackages.size());
-  } else if (is_in_standard_library(path) || is_in_loose_pytorch(path)) {
-    return false;
-  }
-  const bool is_generated = path.starts_with('<') && !path.starts_with("<stdin") &&
-                            !path.starts_with("<ipython") && !path.starts_with("<python-input");
-  return !is_generated && !is_inductors(path) && !path.starts_with("torch/") &&
-         !path.starts_with("triton/") && !path.ends_with("gputape/__init__.py") &&
-         path != "contextlib.py" && path != "threading.py";
-}
 
 std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block,
                                     Symbolizer& symbolizer) {
@@ -141,15 +94,13 @@ std::shared_ptr<const Site> site_of(const Origin& origin, LoadedBlock& block,
 std::shared_ptr<const Site> site_of_stack(std::string_view stack) {
   auto site = std::make_shared<Site>(Site{{}, {}, std::string(stack)});
   const std::vector<std::string_view> frames = split(stack, ";");
-  for (const std::string_view& frame : frames) {
-    const size_t closing = frame.rfind("): ");
-    const size_t opening = frame.rfind('(', closing);
-    if (closing == std::string_view::npos || opening == std::string_view::npos) continue;
-    const std::string_view file = frame.substr(0, opening);
-    if (!is_users_file(file) && !(&frame == &frames.back() && file == "<string>")) continue;
-    site->line =
-        fmt::format("{}:{}", base_name(file), frame.substr(opening + 1, closing - opening - 1));
-    site->function = frame.substr(closing + 3);
+  for (const std::string_view& text : frames) {
+    const std::optional<FrameText> frame = FrameText::parse(text);
+    if (!frame) continue;
+    const bool is_command = &text == &frames.back() && frame->file == "<string>";
+    if (!is_command && !is_users_file(frame->file)) continue;
+    site->line = frame->place();
+    site->function = frame->function;
     break;
   }
   return site;

@@ -19,8 +19,4 @@ std::shared_ptr<const Site> site_of_stack(std::string_view stack);
 std::shared_ptr<const Launcher> own_launcher_of(const GpuWork& work, LoadedBlock& block,
                                                 Symbolizer& symbolizer);
 
-// Whether a Python file is the user's, or at least not Python's, PyTorch's, Triton's or ours, nor
-// generated.
-bool is_users_file(std::string_view path);
-
 }  // namespace gputape

@@ -8,6 +8,7 @@
 
 #include "common/units.hpp"
 #include "tools/recording/ending.hpp"
+#include "tools/recording/find_segments.hpp"
 
 namespace gputape {
 

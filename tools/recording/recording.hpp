@@ -130,10 +130,4 @@ struct Recording {
 // Whether names separated by commas include this one.
 bool lists(std::string_view names, std::string_view name);
 
-// The folder in which `gputape import` works until it has finished.
-constexpr std::string_view kUnfinishedImport = ".unfinished-import";
-
-// The segments that a path stands for, in order, however deep they lie.
-std::vector<std::string> find_segments(const std::string& path);
-
 }  // namespace gputape

@@ -23,10 +23,6 @@ struct Filter {
   bool infers_launchers = true;              // Of a light recording, which is then read twice.
 };
 
-// Leaves out the steps that the time range or the end of a killed job cuts, unless none would
-// remain.
-void keep_whole_steps(const Recording& recording, Filter& filter);
-
 // The blocks that a growing recording has gained since it was last read, by sequence number.
 struct NewBlocks {
   // Read again before them, for the launches of their work: several times what a launch queue

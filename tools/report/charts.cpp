@@ -9,6 +9,7 @@
 #include <set>
 #include <vector>
 
+#include "tools/analysis/step_series.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/report/html.hpp"
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "tools/analysis/headlines.hpp"
 #include "tools/analysis/module_tree.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/model/caveats.hpp"
@@ -142,7 +143,7 @@ class Page {
 
   [[nodiscard]] std::string findings() const {
     std::string html;
-    const std::vector<Analysis::Headline> headlines = analysis_.headlines();
+    const std::vector<Headline> headlines = headlines_of(analysis_);
     for (const auto& [finding, text] : first_of(headlines, kMostFindings)) {
       // The plots must stay within reach of the first screen.
       if (finding == headlines[std::min(kFindingsInView, headlines.size() - 1)].first &&

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "writers/trace/value.hpp"
 
 namespace gputape {
 
@@ -18,8 +17,4 @@ std::vector<std::string> table_lines(const std::vector<Cells>& rows);
 bool is_interactive();
 // In bold on a terminal.
 void print_heading(std::string_view text);
-void print_json(const Value& value);
-// Text that a spreadsheet shows as it is, and never runs.
-std::string csv_cell(const Value& value);
-
 }  // namespace gputape

@@ -10,18 +10,11 @@
 #include <utility>
 
 #include "common/clock.hpp"
-#include "common/file_names.hpp"
-#include "common/units.hpp"
 
 namespace gputape::segment {
 namespace {
 
-constexpr mode_t kPrivateFolder = 0700;
 constexpr mode_t kPrivateFile = 0600;
-
-[[noreturn]] void fail(int error, const std::string& what) {
-  throw std::system_error(error, std::generic_category(), what);
-}
 
 uint64_t random_id() {
   // Kept if a sandbox refuses getrandom.
@@ -31,34 +24,6 @@ uint64_t random_id() {
 }
 
 }  // namespace
-
-void make_folders(const std::string& path) {
-  for (size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    const std::string folder = path.substr(0, end);
-    if (mkdir(folder.c_str(), kPrivateFolder) == 0) continue;
-    const int error = errno;
-    struct stat found{};
-    if (stat(folder.c_str(), &found) != 0) fail(error, "cannot create " + folder);
-    if (!S_ISDIR(found.st_mode)) fail(ENOTDIR, "cannot create " + path);
-  }
-}
-
-std::string process_folder_prefix(std::string_view host) {
-  return safe_file_name(host.empty() ? "host" : host) + "-";
-}
-
-std::string make_process_folder(const std::string& run_folder, std::string_view host, uint32_t pid,
-                                Nanoseconds started) {
-  const std::string name = run_folder + "/" + process_folder_prefix(host) + std::to_string(pid) +
-                           "-" + utc_stamp(started);
-  // After an exec, or in a twin container, all three parts of the name can be the same.
-  for (int attempt = 1;; ++attempt) {
-    std::string folder = attempt == 1 ? name : name + "-" + std::to_string(attempt);
-    if (mkdir(folder.c_str(), kPrivateFolder) == 0) return folder;
-    if (const int error = errno; error != EEXIST) fail(error, "cannot write in " + run_folder);
-  }
-}
 
 SegmentWriter::SegmentWriter(std::string process_folder, Options options)
     : folder_(std::move(process_folder)), options_(std::move(options)), process_(random_id()) {}
@@ -141,7 +106,7 @@ int SegmentWriter::try_to_append(std::string_view bytes) {
 void SegmentWriter::append(std::string_view bytes) {
   for (int failures = 0; const int error = try_to_append(bytes); ++failures) {
     if (!options_.should_retry || !options_.should_retry(error, failures))
-      fail(error, "cannot write " + segment_path());
+      throw std::system_error(error, std::generic_category(), "cannot write " + segment_path());
   }
 }
 

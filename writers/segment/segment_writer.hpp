@@ -11,16 +11,6 @@ namespace gputape::segment {
 
 constexpr uint64_t kDefaultSegmentSize = 64'000'000;
 
-// Makes the folder and its missing parents, private to the user. Throws std::system_error.
-void make_folders(const std::string& path);
-
-// How the names of one host's process folders begin.
-std::string process_folder_prefix(std::string_view host);
-// Makes a new folder for one process in the run's folder, which must exist, and gives its path.
-// `started` is Unix time. Throws std::system_error.
-std::string make_process_folder(const std::string& run_folder, std::string_view host, uint32_t pid,
-                                Nanoseconds started);
-
 // Appends the blocks of one process to numbered segments. Every call throws std::system_error if
 // the write fails, and then leaves no part of the block behind.
 class SegmentWriter {

@@ -1,5 +1,4 @@
-#include "tools/model/origins.hpp"
-
+#include "tools/model/user_files.hpp"
 #include "tests/unit/catch.hpp"
 
 namespace gputape {
