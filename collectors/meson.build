@@ -47,6 +47,7 @@ collectors = declare_dependency(
       'nvtx/handlers.cpp',
       'nvtx/kept_strings.cpp',
       'nvtx/nccl_calls.cpp',
+      'nvtx/nccl_payloads.cpp',
       'nvtx/nvtx_collector.cpp',
       'nvtx/payload_message.cpp',
       'nvtx/range_pairer.cpp',

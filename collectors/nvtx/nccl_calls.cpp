@@ -1,77 +1,15 @@
 #include "collectors/nvtx/nccl_calls.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <utility>
 
 #include "collectors/nvtx/args_json.hpp"
+#include "collectors/nvtx/nccl_payloads.hpp"
 
 namespace gputape::nvtx {
 namespace {
 
 constexpr size_t kMostCommunicators = 16384;
-
-// NCCL's schema ids, less kFirstStaticSchema.
-constexpr uint64_t kInitRank = 0;
-constexpr uint64_t kInitAll = 1;
-constexpr uint64_t kDestroy = 2;
-constexpr uint64_t kAbort = 3;
-constexpr uint64_t kInitRankConfig = 11;
-constexpr uint64_t kInitRankScalable = 12;
-constexpr uint64_t kSplit = 13;
-
-// What follows the bytes in a call's payload.
-enum class Tail : uint8_t { Nothing, Reduction, Root, Peer };
-
-struct Operation {
-  uint64_t schema;
-  uint64_t config_schema;  // Of the variant that takes a configuration.
-  std::string_view name;
-  Tail tail;
-};
-
-constexpr std::array<Operation, 10> kOperations = {{
-    {4, 28, "AllGather", Tail::Nothing},
-    {5, 25, "AllReduce", Tail::Reduction},
-    {6, 26, "Broadcast", Tail::Root},
-    {7, 29, "ReduceScatter", Tail::Reduction},
-    {8, 27, "Reduce", Tail::Root},
-    {9, 9, "Send", Tail::Peer},
-    {10, 10, "Recv", Tail::Peer},
-    {16, 30, "AlltoAll", Tail::Nothing},
-    {17, 31, "Gather", Tail::Root},
-    {18, 32, "Scatter", Tail::Root},
-}};
-
-// 0 if the payload is too short.
-template <class Field>
-Field field_of(const Payload& payload, size_t offset) {
-  Field field = 0;
-  if (payload.bytes != nullptr && offset + sizeof field <= payload.size)
-    std::memcpy(&field, payload.bytes + offset, sizeof field);
-  return field;
-}
-
-// From NCCL 2.25 the communicator's hash comes first. Only the size tells the two layouts apart.
-std::optional<NcclCall> call_in(const Payload& payload) {
-  const uint64_t schema = payload.schema - kFirstStaticSchema;
-  const auto* operation = std::ranges::find_if(kOperations, [&](const Operation& known) {
-    return known.schema == schema || known.config_schema == schema;
-  });
-  if (operation == kOperations.end()) return {};
-  const size_t size_without_hash = operation->tail == Tail::Nothing ? 8 : 16;
-  if (payload.bytes == nullptr || payload.size < size_without_hash) return {};
-  const size_t bytes_at = payload.size > size_without_hash ? 8 : 0;
-
-  NcclCall call{operation->name};
-  if (bytes_at != 0) call.communicator = field_of<uint64_t>(payload, 0);
-  call.bytes = field_of<uint64_t>(payload, bytes_at);
-  call.is_point_to_point = operation->tail == Tail::Peer;
-  if (operation->tail == Tail::Root) call.root = field_of<int32_t>(payload, bytes_at + 8);
-  if (operation->tail == Tail::Peer) call.peer = field_of<int32_t>(payload, bytes_at + 8);
-  return call;
-}
 
 // What the calls of a group do not agree on is left out.
 void add_to(NcclCall& sum, const NcclCall& call) {
@@ -127,11 +65,10 @@ void NcclCalls::count(NcclCall& call) {
 }
 
 void NcclCalls::note_if_destroyed(const Payload& payload) {
-  constexpr size_t kSizeWithHash = 24;
-  const uint64_t schema = payload.schema - kFirstStaticSchema;
-  if ((schema != kDestroy && schema != kAbort) || payload.size < kSizeWithHash) return;
+  const std::optional<uint64_t> hash = destroyed_in(payload);
+  if (!hash) return;
   const std::lock_guard lock(mutex_);
-  communicators_.erase(field_of<uint64_t>(payload, 0));
+  communicators_.erase(*hash);
 }
 
 std::optional<NcclCall> NcclCalls::pushed(std::string_view name, std::span<const Payload> payloads,
@@ -157,36 +94,25 @@ std::optional<NcclCall> NcclCalls::pushed(std::string_view name, std::span<const
   return call;
 }
 
-// Only NCCL 2.25 and later pop with a payload, and each begins with the hash.
 std::string NcclCalls::popped(std::span<const Payload> payloads) {
   if (payloads.empty()) return {};
-  const Payload& payload = payloads.front();
-  note_if_destroyed(payload);
-  const uint64_t schema = payload.schema - kFirstStaticSchema;
-  const bool makes_one_rank =
-      schema == kInitRank || schema == kInitRankConfig || schema == kInitRankScalable;
-  const auto hash = field_of<uint64_t>(payload, 0);
-  if (hash == 0 || !(makes_one_rank || schema == kInitAll || schema == kSplit)) return {};
+  note_if_destroyed(payloads.front());
+  const std::optional<NewCommunicator> made = made_in(payloads.front());
+  if (!made) return {};
 
-  Communicator made;
   std::string json;
-  append_hash(json, "NCCL communicator", hash);
-  if (schema == kSplit) {
-    // The rank and size that follow are the parent's, whatever the schema calls them.
-    append_hash(json, "NCCL parent", field_of<uint64_t>(payload, 8));
+  append_hash(json, "NCCL communicator", made->hash);
+  if (made->parent) {
+    append_hash(json, "NCCL parent", *made->parent);
   } else {
-    made.size = field_of<int32_t>(payload, 8);
-    append_number(json, "Group size", made.size);
+    append_number(json, "Group size", made->size);
   }
-  if (makes_one_rank) {
-    made.rank = field_of<int32_t>(payload, 12);
-    append_number(json, "NCCL rank", *made.rank);
-  }
+  if (made->rank) append_number(json, "NCCL rank", *made->rank);
   const std::lock_guard lock(mutex_);
-  if (Communicator* known = find_or_add(hash)) {
-    known->local_ranks += schema == kInitAll ? made.size : 1;
-    known->rank = made.rank;
-    known->size = made.size;
+  if (Communicator* known = find_or_add(made->hash)) {
+    known->local_ranks += made->local_ranks;
+    known->rank = made->rank;
+    known->size = made->size;
   }
   return json += '}';
 }

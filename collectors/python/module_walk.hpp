@@ -21,7 +21,7 @@ class ModuleWalk {
 
   // Borrowed from the module's __dict__, or null.
   [[nodiscard]] Object* member_of(Object* module, const char* name) const;
-  // But for nn.DataParallel's replicas.
+  // All except nn.DataParallel's replicas.
   [[nodiscard]] std::vector<Owned> all_modules() const;
   // The caller gets a reference to each key.
   [[nodiscard]] Paths paths_of(const std::vector<Owned>& modules, const RootName& root_name) const;

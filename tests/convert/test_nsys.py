@@ -141,18 +141,20 @@ def test_wait_is_for_the_latest_record_of_its_event_though_that_has_no_call(gput
     process = (1 << 48) | 100 << 24
     with sqlite3.connect(path) as database:
         database.executescript(f"""
-            INSERT INTO StringIds VALUES (5, 'cudaEventRecord'), (6, 'cudaEventSynchronize');
+            INSERT INTO StringIds VALUES (5, 'cudaEventRecord'), (6, 'cudaEventSynchronize'),
+                (7, 'cudaDeviceSynchronize');
             INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES
-                (10000, 11000, 0, {process | 100}, 2, 5), (20000, 21000, 0, {process | 100}, 4, 6);
+                (10000, 11000, 0, {process | 100}, 2, 5), (12000, 50000, 0, {process | 101}, 3, 7),
+                (20000, 21000, 0, {process | 100}, 5, 6);
             CREATE TABLE CUPTI_ACTIVITY_KIND_CUDA_EVENT
                 (globalPid, correlationId, contextId, streamId, eventId);
             INSERT INTO CUPTI_ACTIVITY_KIND_CUDA_EVENT VALUES
-                ({process}, 2, 1, 7, 9), ({process}, 3, 1, 8, 9);
+                ({process}, 2, 1, 7, 9), ({process}, 4, 1, 8, 9);
             CREATE TABLE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION
                 (globalPid, correlationId, contextId, streamId, eventId, start, end);
             INSERT INTO CUPTI_ACTIVITY_KIND_SYNCHRONIZATION VALUES
-                ({process}, 4, 1, 4294967295, 9, 20100, 20900);
+                ({process}, 5, 1, 4294967295, 9, 20100, 20900);
         """)
     events = json.loads(gputape("convert", path, "-o", "-").stdout)["traceEvents"]
     [wait] = [event["args"] for event in events if event.get("cat") == "cuda_sync"]
-    assert (wait["wait_on_stream"], wait["wait_on_cuda_event_record_corr_id"]) == (8, 3)
+    assert (wait["wait_on_stream"], wait["wait_on_cuda_event_record_corr_id"]) == (8, 4)

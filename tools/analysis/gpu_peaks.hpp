@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tools/analysis/flops.hpp"
+#include "tools/analysis/shape.hpp"
 
 namespace gputape {
 

@@ -9,6 +9,7 @@
 #include "tools/commands/ctl_capture.hpp"
 #include "tools/commands/errors.hpp"
 #include "tools/commands/trace_files.hpp"
+#include "tools/control/requests.hpp"
 #include "tools/io/human_text.hpp"
 #include "tools/terminal/messages.hpp"
 #include "tools/terminal/script_output.hpp"

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/clock.hpp"
+#include "tools/control/requests.hpp"
 #include "tools/terminal/messages.hpp"
 
 namespace gputape::control {

@@ -28,13 +28,7 @@ struct Target {
 // Throws unless the folder is a recording of this user's.
 std::vector<Target> find_targets(const std::string& folder);
 
-// A name that no other request has, on any host.
-std::string new_id();
-
-// Sends the request to all that have not ended, and waits. Those that did not answer get no reply.
-void ask(std::vector<Target>& targets, const Message& request, int64_t timeout);
-
-// Takes the reply away if it is there.
-std::optional<Message> take_reply(const Target& target, const std::string& id);
+// Throws unless this user may steer the job that records there.
+void require_owner(const std::string& folder);
 
 }  // namespace gputape::control

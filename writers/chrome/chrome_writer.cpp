@@ -7,7 +7,6 @@
 #include <cstring>
 #include <utility>
 
-#include "tools/export/derived_counters.hpp"
 #include "writers/chrome/json_cursor.hpp"
 #include "writers/chrome/json_text.hpp"
 

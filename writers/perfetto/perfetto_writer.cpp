@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "tools/export/derived_counters.hpp"
 #include "writers/perfetto/packet_stream.hpp"
 #include "writers/trace/utf8.hpp"
 

@@ -61,10 +61,12 @@ void read_waits(Database& database, Processes& processes, SyncCalls& calls) {
        row.next();) {
     // Without this record a wait would be put down to an earlier one of the same event. A process
     // with no such calls has no wait that is known to be for an event.
-    if (const SyncCalls::Entry* call = calls.nearest(row.number(0), row.id(1)))
-      processes.of(row.number(0))
-          .store(
-              EventRecord{{call->start, call->start}, row.id(2), row.id(3), row.id(4), row.id(1)});
+    const SyncCalls::Entry* call = calls.nearest(row.number(0), row.id(1));
+    if (call == nullptr) continue;
+    // Not its end, which on another thread may come after the wait.
+    const Nanoseconds time = call->start;
+    processes.of(row.number(0))
+        .store(EventRecord{{time, time}, row.id(2), row.id(3), row.id(4), row.id(1)});
   }
   processes.end_table();
   for (Rows row = database.select(

@@ -40,7 +40,7 @@ ImportedTrace import_export(const std::string& path, const std::string& origin,
     read_calls(database, processes);
     read_gpu_metrics(database, processes);
     read_nvtx(database, processes);
-    const std::vector<TraceSummary> summaries = processes.finish(origin);
+    const std::vector<TraceSummary> summaries = read_facts(database, processes, origin);
     if (summaries.empty()) {
       throw NotATrace(origin +
                       " has no CUDA or NVTX events and no GPU metrics; give a capture that was "

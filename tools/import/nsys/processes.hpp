@@ -59,18 +59,18 @@ class Processes {
 
   // For a globalPid or globalTid.
   ProcessWriter& of(int64_t global);
+  // Null if that process has no events.
+  ProcessWriter* find(int64_t global);
+  std::deque<ProcessWriter>& all() { return all_; }
+  // From the recording's clock to Unix time.
+  [[nodiscard]] Nanoseconds wall_offset() const;
   // On the recording's clock, which cannot be negative. No times if they are out of range.
   [[nodiscard]] Timed times(int64_t start, int64_t end);
   [[nodiscard]] Nanoseconds latest() const { return latest_; }
   // Each table runs from the start of the capture to its end, so no block should hold two.
   void end_table();
-  std::vector<TraceSummary> finish(const std::string& origin);
 
  private:
-  void store_thread_names();
-  void add_devices(const ProcessWriter& process, segment::BlockEncoder& facts);
-
-  Database& database_;
   BlockSpool& spool_;
   Nanoseconds epoch_ = 0;
   Nanoseconds latest_ = 0;
