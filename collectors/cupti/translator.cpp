@@ -1,6 +1,7 @@
 #include "collectors/cupti/translator.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "collectors/cupti/layouts.hpp"
 
@@ -25,6 +26,9 @@ const char* overhead_name(uint32_t kind) {
   return known ? kByUpperHalf[kind >> 16] : "Unrecognized";
 }
 
+// Of an enum in a record. A later CUPTI may give one that is beyond the range of our header's.
+uint32_t number_of(const auto& value) { return std::bit_cast<uint32_t>(value); }
+
 void fill_work(GpuWork& work, const auto& record) {
   static_cast<Timed&>(work) = times_of(record);
   work.device = record.deviceId;
@@ -34,7 +38,7 @@ void fill_work(GpuWork& work, const auto& record) {
   work.graph = record.graphId;
   work.graph_node = record.graphNodeId;
   work.channel = record.channelID;
-  work.channel_type = record.channelType;
+  work.channel_type = number_of(record.channelType);
   work.origin = {};
 }
 
@@ -186,20 +190,19 @@ class Translator::Pass {
       return;
     }
     const auto& record = as<SyncRecord>(activity);
-    sink_.add(Sync{times_of(record), static_cast<SyncKind>(record.type), record.contextId,
-                   record.streamId, record.cudaEventId, record.correlationId});
+    sink_.add(Sync{times_of(record), static_cast<SyncKind>(number_of(record.type)),
+                   record.contextId, record.streamId, record.cudaEventId, record.correlationId});
   }
 
   void add_overhead(const OverheadRecord& record) {
-    sink_.add(Overhead{times_of(record), overhead_name(field_at<uint32_t>(
-                                             reinterpret_cast<const CUpti_Activity&>(record),
-                                             offsetof(OverheadRecord, overheadKind)))});
+    sink_.add(Overhead{times_of(record), overhead_name(number_of(record.overheadKind))});
   }
 
   void add_allocation(const MemoryRecord& record) {
-    const auto memory = static_cast<MemoryKind>(record.memoryKind);
+    const auto memory = static_cast<MemoryKind>(number_of(record.memoryKind));
     if (memory == MemoryKind::Pageable || memory == MemoryKind::Pinned) return;
-    const bool freed = record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+    const bool freed =
+        number_of(record.memoryOperationType) == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
     const auto bytes = static_cast<int64_t>(freed ? 0 - record.bytes : record.bytes);
     const Nanoseconds time = checked_time(record.timestamp);
     sink_.add(Allocation{{time, time},
@@ -247,7 +250,7 @@ void Translator::count_as_lost(Buffer& buffer, LossCounters& losses) {
 
 int64_t Translator::change_memory_in_use(uint32_t device, int64_t bytes) {
   const std::lock_guard lock(memory_mutex_);
-  return memory_in_use_[device] += bytes;
+  return static_cast<int64_t>(memory_in_use_[device] += static_cast<uint64_t>(bytes));
 }
 
 }  // namespace gputape::cupti

@@ -41,7 +41,7 @@ class Translator {
   const TraceSet trace_;
   std::atomic<Nanoseconds> latest_call_{0};
   std::mutex memory_mutex_;
-  std::map<uint32_t, int64_t> memory_in_use_;
+  std::map<uint32_t, uint64_t> memory_in_use_;  // Unsigned, so that no size can overflow it.
 };
 
 }  // namespace gputape::cupti
