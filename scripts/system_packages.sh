@@ -11,6 +11,9 @@ packages=(
 # On other systems the user installs the equivalents, and Meson names any that it cannot find.
 command -v dpkg-query >/dev/null || exit 0
 
+# Triton compiles its launchers against Python's headers.
+case ${1:-} in test | simulate | gpu-check) packages+=(python3-dev) ;; esac
+
 # Debian's, for the tests of the report. Ubuntu has it only as a snap.
 if [[ ${1:-} == test ]] && grep -qsx ID=debian /etc/os-release; then packages+=(chromium); fi
 
