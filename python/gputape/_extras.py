@@ -6,7 +6,8 @@ import sys
 from types import ModuleType
 
 
-def require(module: str, extra: str) -> ModuleType:
+def require(module: str, extra: str, *companions: str) -> ModuleType:
+    """`companions` are packages that the module needs for our use, but does not bring."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
@@ -14,6 +15,6 @@ def require(module: str, extra: str) -> ModuleType:
             raise
         raise ModuleNotFoundError(
             f"this needs {module}, which the extra gputape[{extra}] brings; install it with: "
-            f"{shlex.quote(sys.executable)} -m pip install {module}",
+            f"{shlex.quote(sys.executable)} -m pip install {' '.join((module, *companions))}",
             name=module,
         ) from None

@@ -44,7 +44,7 @@ def connected(
     sys.modules.update(dict.fromkeys(("numpy", "pandas", "polars", "pyarrow")))  # type: ignore[arg-type]
     # Imports make objects that last, so collecting among them, now and at exit, is wasted.
     gc.disable()
-    duckdb = require("duckdb", "sql")
+    duckdb = require("duckdb", "sql", "pytz")
     gc.freeze()
     gc.enable()
     # Older ones need pyarrow to read a stream, and can read it only once.

@@ -9,7 +9,8 @@ from tests.analysis.reckoning import Reckoning, kineto_events, length, nsys_even
 from tests.support.nsys import unpacked
 from tests.support.real_traces import NSYS_EXPORTS, REAL_TRACES
 
-ON_THE_HOST = {"launch_bound", "sync", "host_code", "allocator", "module_loading", "data_loader"}
+NAMED_FOR_AN_EVENT = {"host_code", "cuda_call", "allocator", "data_loader"}
+ON_THE_HOST = {"launch_bound", "sync", "module_loading", *NAMED_FOR_AN_EVENT}
 
 
 def close(value):
@@ -56,7 +57,7 @@ def check_causes(reckoning, rows):
         <= 1.01 * (evidence["queued"] + evidence["unknown"])
     )
     for row in rows:
-        if row["cause"] in ("host_code", "allocator", "data_loader") and "#" not in row["name"]:
+        if row["cause"] in NAMED_FOR_AN_EVENT and "#" not in row["name"]:
             assert row["idle_ns"] <= 1.01 * reckoning.idle_within(row["name"].split(" at ")[0]), row
     return total
 

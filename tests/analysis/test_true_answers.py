@@ -242,6 +242,18 @@ def test_a_full_queue_and_module_loading_are_not_cuptis_overhead(only, written):
     assert [process[key] for key in keys] == [10 * US, 11 * US, 12 * US]
 
 
+def test_a_long_cuda_call_is_not_the_users_code(only, summary, written):
+    events = [call(1, 0), kernel(1, 5, 100)]
+    events += [span("cpu_op", "aten::conv2d", 200, 9000), call(2, 2200, 7000), kernel(2, 9200, 100)]
+    trace = written(events)
+    idle = {
+        (row["cause"], row["name"]): row["idle_ns"] for row in only(trace, "--by", "cause")["rows"]
+    }
+    assert idle["cuda_call", "cudaLaunchKernel"] == 7000 * US
+    assert idle["host_code", "aten::conv2d"] == 2000 * US
+    assert summary(trace)["findings"][0]["kind"] == "cuda_call"
+
+
 def test_ranges_that_differ_in_a_counter_share_a_row(only, written):
     names = [f"aten::mm, seq = {n}, op_id = {n}" for n in range(3)]
     names += [f"execute_context_{n}({n * 64})_generation_1(1)" for n in range(3)]

@@ -129,7 +129,7 @@ def test_without_duckdb_the_message_gives_the_install_command(bare, build, ranks
         ("convert", ranks, "--format", "parquet", "-o", "out"),
     ):
         assert (
-            f"{sys.executable} -m pip install duckdb"
+            f"{sys.executable} -m pip install duckdb pytz"
             in without.run(build.gputape, *words, status=1).stderr
         )
     assert not (tmp_path / "out").exists()

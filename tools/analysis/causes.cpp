@@ -33,6 +33,9 @@ constexpr auto kWordings = std::to_array<CauseWording>({
     {"other_rank", "waiting for another rank", "See what the other ranks do at that time."},
     {"queued", "with launched work queued",
      "Look for another process on the GPU, or for a wait on another GPU."},
+    {"cuda_call", "inside a CUDA call",
+     "If that is a first call, warm up before you measure. Otherwise look for copies of pageable "
+     "memory, and for CUDA calls of other threads at that time."},
     {"work", "", ""},
 });
 

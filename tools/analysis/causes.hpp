@@ -23,6 +23,7 @@ enum class Cause : uint8_t {
   HostCode,
   OtherRank,
   Queued,
+  CudaCall,
   Work,  // Not idle time: a kernel or a copy.
 };
 

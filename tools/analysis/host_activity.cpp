@@ -98,7 +98,7 @@ void HostActivity::add_call(const CallEvent& call) {
     const bool loads =
         call.name.starts_with("cuModuleLoad") || call.name.starts_with("cuLibraryLoad");
     add(call.times, call.call.thread, loads ? Weight::Activity : Weight::Operator,
-        loads ? Cause::ModuleLoading : Cause::HostCode, call.name);
+        loads ? Cause::ModuleLoading : Cause::CudaCall, call.name);
   }
 }
 

@@ -18,7 +18,8 @@ struct IdleLoss {
 // These say little by themselves, so they need to be larger.
 bool is_vague(Cause cause) {
   return cause == Cause::Unknown || cause == Cause::Queued || cause == Cause::HostCode ||
-         cause == Cause::LaunchBound || cause == Cause::Sync || cause == Cause::CpuStarved;
+         cause == Cause::CudaCall || cause == Cause::LaunchBound || cause == Cause::Sync ||
+         cause == Cause::CpuStarved;
 }
 
 }  // namespace

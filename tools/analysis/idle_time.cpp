@@ -42,7 +42,8 @@ void IdleTime::explain_wait(Timed wait, const WorkEvent* next, BlockingSyncs::Ch
       is_in_step && steps_.front().thread != 0 ? steps_.front().thread : last_thread_;
   const bool is_short = call != nullptr && wait.end - wait.start <= kLongestLaunchGap;
   const auto use = [&](uint32_t account, Nanoseconds time) {
-    if (account != 0 && !(is_short && accounts_[account].cause == Cause::HostCode))
+    const Cause cause = accounts_[account].cause;
+    if (account != 0 && !(is_short && (cause == Cause::HostCode || cause == Cause::CudaCall)))
       return charge(account, time, place);
     const Nanoseconds of_sync = std::min(time, sync.cost);
     sync.cost -= of_sync;
