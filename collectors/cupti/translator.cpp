@@ -1,7 +1,6 @@
 #include "collectors/cupti/translator.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "collectors/cupti/layouts.hpp"
 
@@ -27,9 +26,13 @@ const char* overhead_name(uint32_t kind) {
 }
 
 // Of an enum in a record. A later CUPTI may give one that is beyond the range of our header's.
-uint32_t number_of(const auto& value) { return std::bit_cast<uint32_t>(value); }
+// It goes by offset, since GCC loads a packed field as its type even to pass it by reference.
+uint32_t number_at(const auto& record, size_t offset) {
+  return gputape::field_at<uint32_t>(&record, offset);
+}
 
-void fill_work(GpuWork& work, const auto& record) {
+template <class Record>
+void fill_work(GpuWork& work, const Record& record) {
   static_cast<Timed&>(work) = times_of(record);
   work.device = record.deviceId;
   work.context = record.contextId;
@@ -38,7 +41,7 @@ void fill_work(GpuWork& work, const auto& record) {
   work.graph = record.graphId;
   work.graph_node = record.graphNodeId;
   work.channel = record.channelID;
-  work.channel_type = number_of(record.channelType);
+  work.channel_type = number_at(record, offsetof(Record, channelType));
   work.origin = {};
 }
 
@@ -190,19 +193,22 @@ class Translator::Pass {
       return;
     }
     const auto& record = as<SyncRecord>(activity);
-    sink_.add(Sync{times_of(record), static_cast<SyncKind>(number_of(record.type)),
-                   record.contextId, record.streamId, record.cudaEventId, record.correlationId});
+    const auto kind = static_cast<SyncKind>(number_at(record, offsetof(SyncRecord, type)));
+    sink_.add(Sync{times_of(record), kind, record.contextId, record.streamId, record.cudaEventId,
+                   record.correlationId});
   }
 
   void add_overhead(const OverheadRecord& record) {
-    sink_.add(Overhead{times_of(record), overhead_name(number_of(record.overheadKind))});
+    const uint32_t kind = number_at(record, offsetof(OverheadRecord, overheadKind));
+    sink_.add(Overhead{times_of(record), overhead_name(kind)});
   }
 
   void add_allocation(const MemoryRecord& record) {
-    const auto memory = static_cast<MemoryKind>(number_of(record.memoryKind));
+    const auto memory =
+        static_cast<MemoryKind>(number_at(record, offsetof(MemoryRecord, memoryKind)));
     if (memory == MemoryKind::Pageable || memory == MemoryKind::Pinned) return;
-    const bool freed =
-        number_of(record.memoryOperationType) == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+    const bool freed = number_at(record, offsetof(MemoryRecord, memoryOperationType)) ==
+                       CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
     const auto bytes = static_cast<int64_t>(freed ? 0 - record.bytes : record.bytes);
     const Nanoseconds time = checked_time(record.timestamp);
     sink_.add(Allocation{{time, time},
