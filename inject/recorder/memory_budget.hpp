@@ -19,7 +19,8 @@ class MemoryBudget {
   }
 
  private:
-  static constexpr uint64_t kCodeAndStacks = 2'800'000;
+  // Resident whatever the limit. The library's code is 1.4 MB of it, and the rest varies by 0.5 MB.
+  static constexpr uint64_t kCodeAndStacks = 3'300'000;
   static_assert(kCodeAndStacks < kLeastMemoryLimit);
   static constexpr uint64_t kShares = 64;
 
