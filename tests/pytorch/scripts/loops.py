@@ -47,9 +47,15 @@ profiler = torch.profiler.profile(
 if KIND == "profiler":
     profiler.start()
 
+began = time.monotonic()
 for iteration in range(10):
     if sys.argv[2:] == ["start at 7"]:
-        gputape.start() if iteration == 7 else time.sleep(0.1)
+        if iteration == 7:
+            gputape.start()
+            # Step 7 began before the window, and counts only if half of it lies inside.
+            time.sleep(time.monotonic() - began)
+        time.sleep(0.1)
+        began = time.monotonic()
     with torch.profiler.record_function(f"iteration {iteration}"):
         loss = forward(torch.ones(4)).sum() * (
             float("inf") if KIND == "scaler" and iteration % 3 == 0 else 1
