@@ -156,10 +156,14 @@ def test_a_thread_that_could_not_start_is_tried_again(tape, build, tmp_path):
 
 
 @pytest.mark.usefixtures("unsanitized")
-def test_thousands_of_live_threads_lose_nothing(tape):
-    assert tape.record("scenarios", "crowd", 5000) == ""
+@pytest.mark.parametrize(
+    ("threads", "variables"), [(3000, {}), (5000, {"GPUTAPE_MEMORY_LIMIT": "128MB"})]
+)
+def test_thousands_of_live_threads_lose_nothing(tape, threads, variables):
+    """Each thread holds two buffers if a flush of its first one is slow to be delivered."""
+    assert tape.with_variables(**variables).record("scenarios", "crowd", threads) == ""
     process = tape.process()
-    assert (process["counts"]["kernel"], process["counts"]["range"]) == (10_000, 5000)
+    assert (process["counts"]["kernel"], process["counts"]["range"]) == (2 * threads, threads)
     assert process["complete"]
 
 
