@@ -6,6 +6,7 @@
 #include <cupti.h>
 
 #include <cstddef>
+#include <type_traits>
 
 #include "collectors/core/raw_memory.hpp"
 #include "writers/records/records.hpp"
@@ -53,8 +54,11 @@ inline const CUpti_Activity& record_at(const uint8_t* buffer, uint32_t offset) {
   return *reinterpret_cast<const CUpti_Activity*>(buffer + offset);
 }
 
-template <class Field>
-Field field_at(const CUpti_Activity& record, size_t offset) {
+// Enums are read this way too, as numbers: a later CUPTI may give one beyond the range of our
+// header's, and GCC loads a packed field as its type even to pass it by reference.
+template <class Field, class Record>
+  requires std::is_class_v<Record>
+Field field_at(const Record& record, size_t offset) {
   return gputape::field_at<Field>(&record, offset);
 }
 

@@ -25,12 +25,6 @@ const char* overhead_name(uint32_t kind) {
   return known ? kByUpperHalf[kind >> 16] : "Unrecognized";
 }
 
-// Of an enum in a record. A later CUPTI may give one that is beyond the range of our header's.
-// It goes by offset, since GCC loads a packed field as its type even to pass it by reference.
-uint32_t number_at(const auto& record, size_t offset) {
-  return gputape::field_at<uint32_t>(&record, offset);
-}
-
 template <class Record>
 void fill_work(GpuWork& work, const Record& record) {
   static_cast<Timed&>(work) = times_of(record);
@@ -41,7 +35,7 @@ void fill_work(GpuWork& work, const Record& record) {
   work.graph = record.graphId;
   work.graph_node = record.graphNodeId;
   work.channel = record.channelID;
-  work.channel_type = number_at(record, offsetof(Record, channelType));
+  work.channel_type = field_at<uint32_t>(record, offsetof(Record, channelType));
   work.origin = {};
 }
 
@@ -193,21 +187,21 @@ class Translator::Pass {
       return;
     }
     const auto& record = as<SyncRecord>(activity);
-    const auto kind = static_cast<SyncKind>(number_at(record, offsetof(SyncRecord, type)));
+    const auto kind = static_cast<SyncKind>(field_at<uint32_t>(record, offsetof(SyncRecord, type)));
     sink_.add(Sync{times_of(record), kind, record.contextId, record.streamId, record.cudaEventId,
                    record.correlationId});
   }
 
   void add_overhead(const OverheadRecord& record) {
-    const uint32_t kind = number_at(record, offsetof(OverheadRecord, overheadKind));
+    const auto kind = field_at<uint32_t>(record, offsetof(OverheadRecord, overheadKind));
     sink_.add(Overhead{times_of(record), overhead_name(kind)});
   }
 
   void add_allocation(const MemoryRecord& record) {
     const auto memory =
-        static_cast<MemoryKind>(number_at(record, offsetof(MemoryRecord, memoryKind)));
+        static_cast<MemoryKind>(field_at<uint32_t>(record, offsetof(MemoryRecord, memoryKind)));
     if (memory == MemoryKind::Pageable || memory == MemoryKind::Pinned) return;
-    const bool freed = number_at(record, offsetof(MemoryRecord, memoryOperationType)) ==
+    const bool freed = field_at<uint32_t>(record, offsetof(MemoryRecord, memoryOperationType)) ==
                        CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
     const auto bytes = static_cast<int64_t>(freed ? 0 - record.bytes : record.bytes);
     const Nanoseconds time = checked_time(record.timestamp);
