@@ -21,7 +21,8 @@ constexpr auto kWordings = std::to_array<CauseWording>({
     {"launch_bound", "launching short operations",
      "Use larger batches, torch.compile or CUDA graphs."},
     {"allocator", "allocating or freeing GPU memory",
-     "Keep shapes steady and do not empty the cache, or try expandable_segments:True."},
+     "If these are first calls, warm up before you measure. Otherwise keep shapes steady and do "
+     "not empty the cache, or try expandable_segments:True."},
     {"module_loading", "loading kernels",
      "Warm up with every shape, or set CUDA_MODULE_LOADING=EAGER."},
     {"gil", "waiting for the GIL", "Move that thread's work to another process."},
