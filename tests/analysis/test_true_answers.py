@@ -254,6 +254,12 @@ def test_a_long_cuda_call_is_not_the_users_code(only, summary, written):
     assert summary(trace)["findings"][0]["kind"] == "cuda_call"
 
 
+def test_a_call_that_waits_for_work_from_before_the_trace_is_not_its_cause(only, written):
+    events = [kernel(1, 5, 100), kernel(2, 5105, 100), call(3, 50, 5200, "cudaStreamSynchronize")]
+    rows = only(written(events), "--by", "cause")["rows"]
+    assert [(row["cause"], row["idle_ns"]) for row in rows] == [("unknown", 5000 * US)]
+
+
 def test_ranges_that_differ_in_a_counter_share_a_row(only, written):
     names = [f"aten::mm, seq = {n}, op_id = {n}" for n in range(3)]
     names += [f"execute_context_{n}({n * 64})_generation_1(1)" for n in range(3)]

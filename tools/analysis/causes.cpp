@@ -36,7 +36,7 @@ constexpr auto kWordings = std::to_array<CauseWording>({
      "Look for another process on the GPU, or for a wait on another GPU."},
     {"cuda_call", "inside a CUDA call",
      "If that is a first call, warm up before you measure. Otherwise look for copies of pageable "
-     "memory, and for CUDA calls of other threads at that time."},
+     "memory, for CUDA calls of other threads, and for another process on the GPU."},
     {"work", "", ""},
 });
 

@@ -43,7 +43,11 @@ void IdleTime::explain_wait(Timed wait, const WorkEvent* next, BlockingSyncs::Ch
   const bool is_short = call != nullptr && wait.end - wait.start <= kLongestLaunchGap;
   const auto use = [&](uint32_t account, Nanoseconds time) {
     const Cause cause = accounts_[account].cause;
-    if (account != 0 && !(is_short && (cause == Cause::HostCode || cause == Cause::CudaCall)))
+    const bool is_part_of_launching =
+        is_short && (cause == Cause::HostCode || cause == Cause::CudaCall);
+    // Work from before the trace has no launch, and the call is then likely to be waiting for it.
+    const bool may_be_waiting = cause == Cause::CudaCall && next != nullptr && call == nullptr;
+    if (account != 0 && !is_part_of_launching && !may_be_waiting)
       return charge(account, time, place);
     const Nanoseconds of_sync = std::min(time, sync.cost);
     sync.cost -= of_sync;
@@ -108,7 +112,7 @@ void IdleTime::add_work(const WorkEvent& work, const GpuTime::Change& change,
       idle.add(accounts_.index_of(Cause::Queued, "behind the work of other steps"),
                rest.start - gap.launched);
     if (gap.cause == IdleCause::Unknown) {
-      explain_by_step(rest, nullptr, {});
+      explain_by_step(rest, &work, {});
     } else if (rest.end > rest.start) {
       const char* name =
           gap.cause == IdleCause::OtherStream ? "after a wait for another stream" : "";
