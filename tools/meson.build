@@ -145,6 +145,7 @@ analysis = declare_dependency(
     'analysis/durations.cpp',
     'analysis/error_findings.cpp',
     'analysis/exposed_communication.cpp',
+    'analysis/exposed_transfers.cpp',
     'analysis/finding.cpp',
     'analysis/flops.cpp',
     'analysis/gpu_peaks.cpp',

@@ -41,14 +41,15 @@ def kineto_events(path):
 def nsys_events(path):
     """By pid, with Kineto's categories. Copies have only the part of their name that is checked."""
     name = "(SELECT value FROM StringIds WHERE id = {})".format
-    pageable = "iif(srcKind = 0 OR dstKind = 0, 'Memcpy Pageable', 'Memcpy')"
+    copy = """CASE WHEN 0 IN (srcKind, dstKind) THEN 'Memcpy Pageable'
+              WHEN 1 IN (srcKind, dstKind) THEN 'Memcpy Pinned' ELSE 'Memcpy' END"""
     kind = "CUPTI_ACTIVITY_KIND_"
     of_work = "globalPid, correlationId"
     # Each gives a name, an owner, a correlation id and bytes.
     sources = {
         "kernel": (f"{name('demangledName')}, {of_work}, 0", f"{kind}KERNEL", "1"),
         "graph": (f"'graph', {of_work}, 0", f"{kind}GRAPH_TRACE", "1"),
-        "gpu_memcpy": (f"{pageable}, {of_work}, bytes", f"{kind}MEMCPY", "1"),
+        "gpu_memcpy": (f"{copy}, {of_work}, bytes", f"{kind}MEMCPY", "1"),
         "gpu_memset": (f"'Memset', {of_work}, bytes", f"{kind}MEMSET", "1"),
         "cuda_runtime": (
             f"{name('nameId')}, globalTid, correlationId, 0",
@@ -189,3 +190,8 @@ class Reckoning:
 
     def pageable(self):
         return [e for e in self.copies if "Pageable" in e["name"] and e["args"]["bytes"] >= 64_000]
+
+    def exposed_transfers(self):
+        """Whether or not anything waited for them."""
+        others = [e for e in self.work if "Pinned" not in e["name"] or e["args"]["bytes"] < 64_000]
+        return length(self.work) - length(others)

@@ -70,6 +70,8 @@ def check_findings(reckoning, findings, total):
             assert cost == close(figures["exposed_communication_ns"])
         elif kind == "pageable_copy":
             assert cost == close(length(reckoning.pageable()))
+        elif kind == "exposed_transfer":
+            assert 0.9 * reckoning.exposed_transfers() <= cost <= reckoning.exposed_transfers()
         elif kind == "blocking_sync":
             assert 0 < cost <= reckoning.idle_by_evidence()["host"]
             assert any(
@@ -80,6 +82,8 @@ def check_findings(reckoning, findings, total):
         else:
             assert cost == close(total({kind})), kind
 
+    if reckoning.exposed_transfers() > figures["elapsed_ns"] / 2:
+        assert findings[0]["kind"] == "exposed_transfer"
     if figures["busy_ns"] < 0.8 * figures["elapsed_ns"]:
         losses = reckoning.idle_by_evidence()
         losses["exposed_communication"] = figures["exposed_communication_ns"]

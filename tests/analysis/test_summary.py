@@ -153,7 +153,11 @@ def test_pageable_copies_and_exposed_communication(summary, written):
     costs = {
         finding["kind"]: finding["cost_ns"] for finding in summary(written(events))["findings"]
     }
-    assert costs == {"pageable_copy": 100 * US, "exposed_communication": 300 * US}
+    assert costs == {
+        "pageable_copy": 100 * US,
+        "exposed_transfer": 100 * US,
+        "exposed_communication": 300 * US,
+    }
 
 
 def test_a_range_has_exactly_the_work_that_it_launched(summary, written):

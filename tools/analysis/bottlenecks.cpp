@@ -15,11 +15,17 @@ constexpr uint64_t kFewestSyncs = 3;
 
 }  // namespace
 
+void Bottlenecks::add_call(const CallEvent& call) {
+  syncs_.add_call(call);
+  transfers_.add_call(call);
+}
+
 void Bottlenecks::end_start_up(const Gpus& gpus) {
   is_past_start_up_ = true;
   syncs_.forget_costs();
   launch_bound_ = {};
   pageable_ = {};
+  transfers_.forget_costs();
   exposed_.restart(gpus);
 }
 
@@ -28,7 +34,12 @@ BlockingSyncs::Charge Bottlenecks::add_work(const WorkEvent& work, WorkClass kin
   const BlockingSyncs::Charge charge = syncs_.add_work(work, kind, change);
   launch_bound_.add_work(work, change, charge.follows_sync);
   // Lightning moves the model back to the host after the last step.
-  if (!is_past_start_up_ || work.step != kNoStep) pageable_.add_work(work);
+  if (!is_past_start_up_ || work.step != kNoStep) {
+    pageable_.add_work(work);
+    transfers_.add_work(work);
+  } else {
+    transfers_.add_other_work(work.times);
+  }
   exposed_.add_work(work, kind, change.exposed);
   return charge;
 }
@@ -51,6 +62,7 @@ std::vector<Finding> Bottlenecks::diagnose(const Gpus& gpus, Nanoseconds elapsed
                    evidence.cost, evidence.worst, 0, site});
   }
   add(1, pageable_.finding());
+  add(10, transfers_.finding());
   add(10, exposed_.finding(gpus));
   return found;
 }

@@ -22,6 +22,13 @@ std::string launcher_text(const Operator* op, const Site* site, const std::strin
   return site == nullptr || site->line.empty() ? text : text + " at " + site->line;
 }
 
+std::string launcher_text(const WorkEvent& work) {
+  const Launcher* launcher = work.launcher;
+  return launcher == nullptr
+             ? work.name
+             : launcher_text(launcher->outermost_op.get(), launcher->site.get(), work.name);
+}
+
 std::string share_text(Nanoseconds part, Nanoseconds whole) {
   return whole == 0 ? "-"
                     : fmt::format("{:.1f}%",

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/model/events.hpp"
 #include "tools/model/launcher.hpp"
 
 namespace gputape {
@@ -45,6 +46,7 @@ struct Finding {
 
 // "aten::to at train.py:12", with as much of that as is known.
 std::string launcher_text(const Operator* op, const Site* site, const std::string& otherwise);
+std::string launcher_text(const WorkEvent& work);
 // "12.3%", or "-" of nothing.
 std::string share_text(Nanoseconds part, Nanoseconds whole);
 // "in step 12, at 3.20 s".

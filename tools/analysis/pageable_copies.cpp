@@ -6,22 +6,12 @@
 #include "tools/io/human_text.hpp"
 
 namespace gputape {
-namespace {
-
-// A smaller copy takes no longer from pageable memory.
-constexpr uint64_t kLargeCopy = 64'000;
-
-}  // namespace
 
 void PageableCopies::add_work(const WorkEvent& work) {
   const Copy* copy = work.copy;
   if (copy == nullptr || copy->bytes < kLargeCopy || !is_pageable(*copy)) return;
   const Nanoseconds duration = work.times.end - work.times.start;
-  if (const Launcher* launcher = work.launcher; duration > copies_.worst_cost) {
-    worst_launcher_ = launcher == nullptr ? work.name
-                                          : launcher_text(launcher->outermost_op.get(),
-                                                          launcher->site.get(), work.name);
-  }
+  if (duration > copies_.worst_cost) worst_launcher_ = launcher_text(work);
   copies_.add(duration, {work.times, work.step});
   bytes_ += copy->bytes;
 }

@@ -99,6 +99,11 @@ void Profile::on_counter(const CounterEvent& sample) {
       latest_step_);
 }
 
+void Profile::on_other_work(Timed times) {
+  time.add_other_work(times);
+  bottlenecks.add_other_work(times);
+}
+
 void Profile::on_call(const CallEvent& call) {
   bottlenecks.add_call(call);
   time.host.add_call(call);

@@ -30,7 +30,7 @@ class Profile final : public EventSink {
           std::span<const Grouping> groupings);
 
   void on_work(const WorkEvent& work) override;
-  void on_other_work(Timed times) override { time.add_other_work(times); }
+  void on_other_work(Timed times) override;
   void on_call(const CallEvent& call) override;
   void on_wait(const WaitEvent& wait) override { gpus.add_wait(wait); }
   void on_step(const StepEvent& step) override;

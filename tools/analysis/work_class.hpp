@@ -37,6 +37,9 @@ inline bool ends_together(std::string_view operation) {
   return operation == "AllReduce" || operation == "AllGather" || operation == "ReduceScatter";
 }
 
+// In bytes. A smaller copy takes about as long whatever its size and its kind of memory.
+constexpr uint64_t kLargeCopy = 64'000;
+
 inline bool is_pageable(const Copy& copy) {
   return copy.source == MemoryKind::Pageable || copy.destination == MemoryKind::Pageable;
 }
